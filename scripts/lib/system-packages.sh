@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# System packages, for scripts/setup. Each entry is a Debian package and what it provides:
+# a command, a pkg-config module or a Python module, which is how other systems are checked.
+
+# shellcheck disable=SC2034
+BUILD_PACKAGES=(
+    build-essential:command:cc
+    pkg-config:command:pkg-config
+    meson:command:meson
+    ninja-build:command:ninja
+    libglib2.0-dev:library:gio-unix-2.0
+    libsoup-3.0-dev:library:libsoup-3.0
+    libmicrohttpd-dev:library:libmicrohttpd
+    libgnutls28-dev:library:gnutls
+    libjansson-dev:library:jansson
+    libyaml-dev:library:yaml-0.1
+    libsqlite3-dev:library:sqlite3
+    bubblewrap:command:bwrap
+    python3-venv:python:ensurepip
+)
+# shellcheck disable=SC2034
+TEST_PACKAGES=(
+    clang-format:command:clang-format
+    clang-tidy:command:clang-tidy
+    shellcheck:command:shellcheck
+)
+
+has_command() { command -v "$1" >/dev/null; }
+
+is_provided() {
+    local kind=$1 name=$2
+    case $kind in
+        command) has_command "$name" ;;
+        library) pkg-config --exists "$name" 2>/dev/null ;;
+        python) [[ -x .venv/bin/python ]] || "${PYTHON:-python3}" -c "import $name" 2>/dev/null ;;
+    esac
+}
+
+apt_install() {
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+    if ((EUID != 0)); then
+        has_command sudo || fail "there is no sudo; as root, run: apt-get install $*"
+        apt=(sudo "${apt[@]}")
+    fi
+    say "installing $*"
+    # One unreachable third-party source fails the update, yet the install may well work.
+    "${apt[@]}" update >&2 || true
+    "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null ||
+        fail "apt-get failed; as root, run: apt-get install $*"
+}
+
+install_system_packages() {
+    local entry package kind name packages=() descriptions=()
+    for entry in "$@"; do
+        IFS=: read -r package kind name <<<"$entry"
+        is_provided "$kind" "$name" && continue
+        packages+=("$package")
+        case $kind in
+            command) descriptions+=("the command $name (Debian: $package)") ;;
+            library) descriptions+=("the library $name, with its headers (Debian: $package)") ;;
+            python) descriptions+=("Python 3 with venv and $name (Debian: $package)") ;;
+        esac
+    done
+    ((${#packages[@]} > 0)) || return 0
+    if ! has_command apt-get; then
+        say "there is no apt here; install these with your package manager, then run this again:"
+        printf '  %s\n' "${descriptions[@]}" >&2
+        exit 1
+    fi
+    apt_install "${packages[@]}"
+}
