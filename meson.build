@@ -1,0 +1,43 @@
+project('wherry', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+python = find_program('python3')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DWHERRY_VERSION="@0@"'.format(meson.project_version()),
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72',
+  # Callbacks have fixed signatures.
+  '-Wno-unused-parameter',
+  '-Wno-missing-field-initializers',
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
+  language: 'c')
+
+libraries = [
+  dependency('gio-unix-2.0', version: '>= 2.72'),
+  dependency('libsoup-3.0'),
+  dependency('jansson', version: '>= 2.13'),
+  dependency('yaml-0.1'),
+  dependency('sqlite3'),
+  cc.find_library('m'),
+]
+
+# These are loaded on first use, so that a command starts quickly: only their headers are needed.
+foreach name, file : {'libmicrohttpd': 'libmicrohttpd.so', 'gnutls': 'libgnutls.so'}
+  lazy = dependency(name)
+  libraries += lazy.partial_dependency(compile_args: true, includes: true)
+  soname = run_command(python, 'scripts/soname.py',
+    lazy.get_variable(pkgconfig: 'libdir') / file, check: true).stdout().strip()
+  add_project_arguments('-D@0@_SONAME="@1@"'.format(name.to_upper(), soname), language: 'c')
+endforeach
+
+# Turns a file into `const unsigned char SYMBOL[]` (with a NUL after it) and `SYMBOL_size`.
+embed = [python, files('scripts/embed.py'), '@INPUT@', '@OUTPUT@']
+
+subdir('src')
+subdir('tests/unit')

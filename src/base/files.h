@@ -1,0 +1,23 @@
+/* Files and descriptors. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+
+/* `AUTO_FD int fd = -1;` closes it at the end of its scope. */
+void fd_clear(int *fd);
+#define AUTO_FD __attribute__((cleanup(fd_clear)))
+
+/* False, with errno set, unless every byte was written. */
+bool fd_write_all(int fd, const void *data, size_t length);
+
+/* Makes a folder and its parents, for the owner alone. */
+bool folder_make(const char *path, GError **error);
+
+/* Removes a file or a whole folder, following no link. What is already gone is no failure. */
+bool tree_remove(const char *path);
+
+/* The same, on a thread. Takes `path`. */
+void tree_remove_later(char *path);
+
+/* Replaces a file atomically and durably. Only the owner can read it. */
+bool file_write_private(const char *path, const char *text, gssize length, GError **error);

@@ -1,0 +1,18 @@
+/* The home folder, which holds config.yaml and all state. docs/formats.md lists what is in it. */
+#pragma once
+#include <glib.h>
+
+#define HOME_CONFIG "config.yaml"
+#define HOME_SOCKET "wherry.sock"
+#define HOME_SERVER_LOCK "server.lock"
+#define HOME_SERVER_LOG "server.log"
+
+/* $WHERRY_HOME, or else $XDG_DATA_HOME/wherry, as an absolute path. It may not exist yet. */
+const char *home_folder(void);
+
+/* A path inside the home, from parts that end with NULL. */
+G_GNUC_NULL_TERMINATED char *home_path(const char *first, ...);
+
+/* A name for the server's socket that fits in a socket address however long the home's path is.
+ * Good in this process only. NULL if the home does not exist. */
+char *home_socket_path(void);

@@ -1,0 +1,146 @@
+#include "base/json.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+enum { MAX_KEY = 128 };
+
+/* Copies the first key of `path`, and returns the rest, or NULL after the last key. */
+static const char *next_key(const char *path, char key[MAX_KEY]) {
+    size_t length = strcspn(path, ".");
+    g_strlcpy(key, path, MIN(length + 1, MAX_KEY));
+    return path[length] ? path + length + 1 : NULL;
+}
+
+json_t *json_at(const json_t *root, const char *path) {
+    json_t *value = (json_t *)root;
+    while (value && path) {
+        char key[MAX_KEY];
+        path = next_key(path, key);
+        value = json_object_get(value, key);
+    }
+    return json_is_null(value) ? NULL : value;
+}
+
+const char *json_string_at(const json_t *root, const char *path) {
+    return json_string_value(json_at(root, path));
+}
+
+const char *json_string_or(const json_t *root, const char *path, const char *fallback) {
+    const char *value = json_string_at(root, path);
+    return value ? value : fallback;
+}
+
+json_int_t json_integer_or(const json_t *root, const char *path, json_int_t fallback) {
+    const json_t *value = json_at(root, path);
+    return json_is_integer(value) ? json_integer_value(value) : fallback;
+}
+
+bool json_true_at(const json_t *root, const char *path) {
+    const json_t *value = json_at(root, path);
+    return json_is_true(value);
+}
+
+bool json_is_at(const json_t *root, const char *path, const char *expected) {
+    const char *value = json_string_at(root, path);
+    return value && expected && strcmp(value, expected) == 0;
+}
+
+json_t *json_find(const json_t *array, const char *path, const char *value) {
+    EACH_ITEM(item, array) {
+        if (json_is_at(item, path, value))
+            return item;
+    }
+    return NULL;
+}
+
+bool json_has_string(const json_t *array, const char *value) {
+    EACH_ITEM(item, array) {
+        if (g_strcmp0(json_string_value(item), value) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool json_same(const json_t *a, const json_t *b) {
+    return a == b || json_equal(a, b);
+}
+
+static json_t *own_child(json_t *parent, const char *key, json_type type) {
+    json_t *child = json_object_get(parent, key);
+    if (child && json_typeof(child) == type) {
+        /* The parent is ours, so a child that only it holds is ours too. */
+        if (child->refcount == 1)
+            return child;
+        child = json_copy(child);
+    } else {
+        child = type == JSON_ARRAY ? json_array() : json_object();
+    }
+    json_object_set_new(parent, key, child);
+    return child;
+}
+
+static json_t *own_parent(json_t *root, const char *path, char last_key[MAX_KEY]) {
+    while ((path = next_key(path, last_key)))
+        root = own_child(root, last_key, JSON_OBJECT);
+    return root;
+}
+
+void json_put(json_t *root, const char *path, json_t *value) {
+    char key[MAX_KEY];
+    if (value)
+        json_object_set_new(own_parent(root, path, key), key, value);
+    else if (json_at(root, path))
+        json_object_del(own_parent(root, path, key), key);
+}
+
+json_t *json_edit_object(json_t *root, const char *path) {
+    char key[MAX_KEY];
+    return own_child(own_parent(root, path, key), key, JSON_OBJECT);
+}
+
+json_t *json_edit_array(json_t *root, const char *path) {
+    char key[MAX_KEY];
+    return own_child(own_parent(root, path, key), key, JSON_ARRAY);
+}
+
+json_t *json_text(const char *text) {
+    json_t *value = json_string(text);
+    if (value || !text)
+        return value;
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_string(valid);
+}
+
+json_t *json_textf(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return json_text(text);
+}
+
+void json_release(void *value) {
+    json_decref(value);
+}
+
+/* 15 digits print 0.1 as it was written. */
+#define DUMP_FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
+
+char *json_compact(const json_t *value) {
+    return json_dumps(value, DUMP_FLAGS | JSON_COMPACT);
+}
+
+char *json_pretty(const json_t *value) {
+    return json_dumps(value, DUMP_FLAGS | JSON_INDENT(4));
+}
+
+json_t *json_parse(const char *text, size_t length, GError **error) {
+    json_error_t failure;
+    json_t *value = json_loadb(text ? text : "", length, JSON_REJECT_DUPLICATES, &failure);
+    if (!value)
+        error_set(error, WHERRY_ERROR_BAD_REQUEST, "not valid JSON at line %d, column %d: %s",
+                  failure.line, failure.column, failure.text);
+    return value;
+}

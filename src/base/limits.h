@@ -1,0 +1,15 @@
+/* Limits on what users control. docs/configuration.md says how to change them. */
+#pragma once
+#include <glib.h>
+
+typedef struct {
+    gint64 object_bytes; /* after YAML aliases are expanded */
+    gint64 object_depth;
+    gint64 manifest_bytes;
+    gint64 replicas;
+    gint64 log_bytes;
+    gint64 watch_backlog_bytes;
+} Limits;
+
+/* The defaults, until config_load changes them at start-up. */
+extern Limits limits;

@@ -1,0 +1,17 @@
+/* The command line. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    /* -1, or a descriptor on which the server writes why it could not start. It closes the
+     * descriptor once it accepts connections. */
+    int ready_fd;
+} ServeOptions;
+
+/* Runs the server in this process until it is stopped. Fails with ALREADY_EXISTS, and writes
+ * nothing to `ready_fd`, if another process holds HOME_SERVER_LOCK. */
+typedef bool (*ServeFunction)(const ServeOptions *options, GError **error);
+
+/* Returns the exit status. */
+int cli_main(int argc, char **argv, ServeFunction serve);

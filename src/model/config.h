@@ -1,0 +1,8 @@
+/* config.yaml in the home. docs/configuration.md describes it. */
+#pragma once
+#include <glib.h>
+#include <jansson.h>
+
+/* Reads and checks the file, and applies its `limits`. {} if there is no file. The error lists
+ * every fault, each with its line. */
+json_t *config_load(GError **error);

@@ -1,0 +1,20 @@
+/* What every kind of training job has in common, for those who read one.
+ * Beside the status that its own API defines, each has `status.progress`: see docs/api.md. */
+#pragma once
+#include "base/json.h"
+
+/* Created, Queued, Unschedulable, Running, Restarting, Suspended, Succeeded or Failed. */
+const char *job_state(const json_t *job);
+bool job_is_finished(const json_t *job);
+
+/* True once it is finished or suspended, and none of its processes is left. */
+bool job_is_stopped(const json_t *job);
+
+/* A field of runPolicy, wherever the job's kind and version keep it. */
+json_t *job_policy(const json_t *job, const char *field);
+
+/* The merge patch that suspends or resumes it. */
+json_t *job_suspend_patch(const json_t *job, bool suspend);
+
+/* The name of the folder that is its $WHERRY_OUTPUT, unique within its namespace for all time. */
+char *job_output_name(const json_t *job);

@@ -1,0 +1,5 @@
+sources = files(
+  'job.c',
+  'object.c',
+  'pod.c',
+)

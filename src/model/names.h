@@ -1,0 +1,37 @@
+/* The labels, annotations and finalizers that Wherry gives a meaning to. See docs/manifests.md. */
+#pragma once
+
+/* The image that means "a plain process on this machine". */
+#define HOST_IMAGE "host"
+#define GPU_RESOURCE "nvidia.com/gpu"
+
+/* Annotations of a job, written by admission and never changed. */
+#define ANNOTATION_API_VERSION "wherry.dev/api-version" /* the apiVersion it was written in */
+#define ANNOTATION_RUNTIME "wherry.dev/runtime"         /* a TrainJob's runtime spec, as JSON */
+
+/* Annotations of a job, written by its author. */
+#define ANNOTATION_RESTART "wherry.dev/restart" /* "group" or "group-if-lost" */
+#define ANNOTATION_SUCCESS "wherry.dev/success" /* "all-workers" */
+
+/* Annotations of a job or a pod. A job's pods inherit them. */
+#define ANNOTATION_FOLDER "wherry.dev/folder"           /* where it runs without a workingDir */
+#define ANNOTATION_PATH "wherry.dev/path"               /* its PATH */
+#define ANNOTATION_ENVIRONMENT "wherry.dev/environment" /* a Secret: the variables it starts from  \
+                                                         */
+#define ENVIRONMENT_KEY "environ"                   /* that Secret's key: K=V, each ends in NUL */
+#define ANNOTATION_PROCESSES "wherry.dev/processes" /* training processes in each replica */
+
+/* Annotations of a pod. */
+#define ANNOTATION_MAIN "kubectl.kubernetes.io/default-container" /* the others are sidecars */
+#define ANNOTATION_REPLICA "wherry.dev/replica"                   /* such as "worker-0" */
+#define ANNOTATION_ATTEMPT "wherry.dev/attempt"
+#define ANNOTATION_SHARE "wherry.dev/share"     /* replicas that divide the cores between them */
+#define ANNOTATION_OUTPUT "wherry.dev/output"   /* the name of its $WHERRY_OUTPUT */
+#define ANNOTATION_STOPPED "wherry.dev/stopped" /* why its job stopped it */
+#define ANNOTATION_GPUS "wherry.dev/gpus"       /* the devices that it was given */
+
+#define LABEL_GROUP "wherry.dev/group" /* a pod's PodGroup */
+#define LABEL_JOB "wherry.dev/job"     /* the name of a pod's job, whatever its kind */
+
+/* Keeps a pod until history has its logs. */
+#define FINALIZER_HISTORY "wherry.dev/history"

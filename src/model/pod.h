@@ -1,0 +1,35 @@
+/* Reading pods. Values are borrowed, and NULL where absent. */
+#pragma once
+#include "base/json.h"
+
+/* Thousandths of a CPU, bytes and devices. */
+typedef struct {
+    gint64 cpu, memory, gpus;
+} Resources;
+
+const char *pod_phase(const json_t *pod);
+bool pod_is_finished(const json_t *pod);
+
+/* The container whose exit decides: ANNOTATION_MAIN, or else the first. */
+const char *pod_main_container(const json_t *pod);
+
+/* These look among init containers too. */
+json_t *pod_container(const json_t *pod, const char *name);
+json_t *pod_container_status(const json_t *pod, const char *name);
+
+gint64 pod_grace_seconds(const json_t *pod);
+
+/* What the scheduler counts: requests, or limits where there is no request. */
+Resources container_requests(const json_t *container);
+Resources pod_requests(const json_t *pod_or_template);
+
+Resources resources_from_json(const json_t *list);
+json_t *resources_to_json(Resources resources);
+
+/* `sum` + `times` * `each`, saturating. */
+Resources resources_add(Resources sum, Resources each, gint64 times);
+Resources resources_max(Resources a, Resources b);
+bool resources_fit(Resources asked, Resources available);
+
+/* Names only what is short: "asks for 8 CPUs, and <available_words> 2 CPUs". NULL if it fits. */
+char *resources_shortfall(Resources asked, Resources available, const char *available_words);

@@ -1,0 +1,38 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+from harness import SHARED, Wherry
+
+os.environ["NO_GCE_CHECK"] = "true"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture
+def make_wherry(tmp_path):
+    """Makes installations, each with a home and a working folder of its own."""
+    made = []
+
+    def make(config=None):
+        made.append(Wherry(tmp_path / f"w{len(made)}", config))
+        return made[-1]
+
+    yield make
+    faults = [fault for wherry in made for fault in wherry.close()]
+    assert not faults, "\n".join(faults)
+
+
+@pytest.fixture
+def wherry(make_wherry):
+    return make_wherry()
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the outside manifests and data in ../shared")
+    return SHARED
