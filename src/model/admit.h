@@ -34,3 +34,6 @@ bool admit_train_job_runtime(json_t *job, const json_t *runtime, Findings *findi
 
 /* The errors as the Status that Kubernetes would send, with a cause for each. */
 json_t *findings_to_status(const Findings *findings, const Kind *kind, const char *name);
+
+/* Warns of each field of an admitted object that has no effect on the local back end. */
+void admit_warn_local(const Kind *kind, const json_t *object, Findings *findings);

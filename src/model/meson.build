@@ -1,5 +1,7 @@
 sources = files(
   'job.c',
+  'kinds.c',
   'object.c',
   'pod.c',
+  'selector.c',
 )
