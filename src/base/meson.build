@@ -1,10 +1,18 @@
 sources = files(
   'clock.c',
+  'document.c',
   'error.c',
   'files.c',
   'home.c',
   'json.c',
   'limits.c',
+  'logfile.c',
+  'mistakes.c',
   'quantity.c',
+  'read_json.c',
+  'read_yaml.c',
+  'source.c',
   'text.c',
+  'yaml_dump.c',
+  'yaml_scalar.c',
 )

@@ -1,0 +1,20 @@
+/* Writes a container's output as timed records. Past its limit, the middle of the file becomes a
+ * hole: the start and the end are kept, and every record keeps its offset. */
+#pragma once
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct {
+    int fd;
+    off_t limit;
+    off_t size;
+    off_t hole_start; /* 0 until the first half of the limit is full */
+    off_t hole_end;
+} Log;
+
+void log_start(Log *log, int fd, off_t limit);
+
+/* Copies what is waiting in the pipe. Returns what read() did. */
+ssize_t log_copy(Log *log, int pipe_fd);
+
+long long wall_microseconds(void);

@@ -1,0 +1,21 @@
+/* What to run. It comes through a descriptor, so that the shim's own command line and environment
+ * are not mistaken for the user's process. */
+#pragma once
+#include <stdbool.h>
+
+typedef struct {
+    char **argv;
+    char **environment;
+    const char *folder;
+    const char *memory_cgroup; /* folders to make, or NULL; under cgroup v2 they are the same */
+    const char *cpu_cgroup;
+    long long cgroup_version;
+    long long memory_limit; /* bytes, or 0 */
+    long long cpu_limit;    /* thousandths, or 0 */
+    long long log_limit;
+    long long open_files;
+    long long grace_seconds;
+} Orders;
+
+/* What it allocates lasts as long as the program. */
+bool orders_read(int fd, Orders *orders);

@@ -1,0 +1,40 @@
+#include "shim/procfs.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static FILE *open_in(const char *folder, const char *name, const char *mode) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return fopen(path, mode);
+}
+
+long long procfs_number(const char *folder, const char *name, const char *key) {
+    FILE *file = open_in(folder, name, "re");
+    if (!file)
+        return 0;
+    long long number = 0;
+    char line[256];
+    while (fgets(line, sizeof line, file)) {
+        if (strncmp(line, key, strlen(key)) == 0) {
+            number = strtoll(line + strlen(key), NULL, 10);
+            break;
+        }
+    }
+    fclose(file);
+    return number;
+}
+
+bool procfs_write(const char *folder, const char *name, const char *format, ...) {
+    FILE *file = open_in(folder, name, "r+e");
+    if (!file)
+        return false;
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(file, format, arguments);
+    va_end(arguments);
+    return fclose(file) == 0;
+}
