@@ -1,0 +1,38 @@
+/* The SQLite file, with grouped commits. Call from the main loop only.
+ * Writes join one transaction, which commits on the loop's next turn. Reads see those writes, so
+ * nothing that was read or written may be told to anyone before database_after_commit calls back.
+ */
+#pragma once
+#include <glib.h>
+#include <sqlite3.h>
+#include <stdbool.h>
+
+typedef struct Database Database;
+
+/* Refuses, and leaves untouched, a file of a newer format. */
+Database *database_open(const char *path, GError **error);
+
+/* Commits what is pending, without calling back. Accepts NULL. */
+void database_close(Database *database);
+
+/* `sql` is a constant, whose prepared form is kept. `types` has a letter for each argument: s for a
+ * string or NULL, i for a gint64. A failed write dooms the whole transaction. */
+bool database_write(Database *database, GError **error, const char *sql, const char *types, ...);
+
+/* Rows to step through with database_next, which resets itself at the end of its scope. The
+ * arguments must outlive it. */
+typedef sqlite3_stmt Rows;
+Rows *database_read(Database *database, const char *sql, const char *types, ...);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, sqlite3_reset)
+
+/* False after the last row. A failure also dooms the transaction, so the caller's callback hears.
+ */
+bool database_next(Database *database, Rows *rows);
+const char *rows_text(Rows *rows, int column);
+
+/* `error` is NULL if all that came before is on disk; otherwise it was all undone. Never inline. */
+typedef void (*CommitDone)(const GError *error, void *data);
+void database_after_commit(Database *database, CommitDone done, void *data);
+
+/* Called as soon as a transaction has been undone, before any CommitDone. */
+void database_on_rollback(Database *database, void (*forget)(void *data), void *data);

@@ -1,0 +1,6 @@
+sources = files(
+  'changes.c',
+  'database.c',
+  'migrations.c',
+  'objects.c',
+)

@@ -1,0 +1,57 @@
+#include "store/migrations.h"
+
+#include "base/error.h"
+
+/* Add to the end. A released entry never changes. */
+static const char *const MIGRATIONS[] = {
+    "CREATE TABLE revision (number INTEGER NOT NULL);"
+    "INSERT INTO revision VALUES (0);"
+
+    "CREATE TABLE objects (kind TEXT NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL,"
+    "  owner TEXT, settled INTEGER NOT NULL, body TEXT NOT NULL, UNIQUE (kind, namespace, name));"
+    "CREATE INDEX objects_by_owner ON objects (owner, kind, namespace, name)"
+    "  WHERE owner IS NOT NULL;"
+    "CREATE INDEX objects_unsettled ON objects (kind, namespace, name) WHERE settled = 0;"
+
+    "CREATE TABLE ports (owner TEXT NOT NULL, name TEXT NOT NULL, port INTEGER NOT NULL,"
+    "  PRIMARY KEY (owner, name)) WITHOUT ROWID;"
+
+    "CREATE TABLE attempts (owner TEXT NOT NULL, id TEXT NOT NULL, record TEXT NOT NULL,"
+    "  UNIQUE (owner, id));",
+};
+
+/* The server is the only process that opens the file, so it needs no shared-memory index. */
+static const char EXCLUSIVE[] = "PRAGMA locking_mode = EXCLUSIVE";
+static const char SETTINGS[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                               "PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = FAST";
+
+static int read_format(sqlite3 *connection) {
+    sqlite3_stmt *statement = NULL;
+    int format = -1;
+    if (sqlite3_exec(connection, EXCLUSIVE, NULL, NULL, NULL) == SQLITE_OK &&
+        sqlite3_prepare_v2(connection, "PRAGMA user_version", -1, &statement, NULL) == SQLITE_OK &&
+        sqlite3_step(statement) == SQLITE_ROW)
+        format = sqlite3_column_int(statement, 0);
+    sqlite3_finalize(statement);
+    return format;
+}
+
+bool migrations_apply(sqlite3 *connection, const char *path, GError **error) {
+    const int newest = G_N_ELEMENTS(MIGRATIONS);
+    int format = read_format(connection);
+    if (format > newest)
+        return error_set(error, WHERRY_ERROR_INTERNAL,
+                         "the store %s has format %d, and this wherry reads up to %d; use a newer "
+                         "wherry, or another WHERRY_HOME",
+                         path, format, newest);
+    bool good = format >= 0 && sqlite3_exec(connection, SETTINGS, NULL, NULL, NULL) == SQLITE_OK;
+    for (; good && format < newest; format++) {
+        g_autofree char *sql = g_strdup_printf("BEGIN; %s PRAGMA user_version = %d; COMMIT",
+                                               MIGRATIONS[format], format + 1);
+        good = sqlite3_exec(connection, sql, NULL, NULL, NULL) == SQLITE_OK;
+    }
+    return good || error_set(error, WHERRY_ERROR_INTERNAL,
+                             "cannot open the store %s: %s; check the disk, or move the file aside "
+                             "to start afresh",
+                             path, sqlite3_errmsg(connection));
+}
