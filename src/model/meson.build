@@ -3,5 +3,6 @@ sources = files(
   'kinds.c',
   'object.c',
   'pod.c',
+  'storage.c',
   'selector.c',
 )

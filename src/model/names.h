@@ -30,6 +30,9 @@
 #define ANNOTATION_STOPPED "wherry.dev/stopped" /* why its job stopped it */
 #define ANNOTATION_GPUS "wherry.dev/gpus"       /* the devices that it was given */
 
+/* An annotation of a node: "cgroup v1", "cgroup v2" or "sampled". */
+#define ANNOTATION_MEMORY_LIMITS "wherry.dev/memory-limits"
+
 #define LABEL_GROUP "wherry.dev/group" /* a pod's PodGroup */
 #define LABEL_JOB "wherry.dev/job"     /* the name of a pod's job, whatever its kind */
 

@@ -1,0 +1,109 @@
+/* The one seam between Wherry and what stores objects and runs pods.
+ * Call from the main loop only. Arguments are borrowed, but an object that is written is shared
+ * from then on and must not be edited. Calls complete by callback, never inline; `done` may be
+ * NULL. Results are borrowed and shared. Resource versions are opaque. */
+#pragma once
+#include "base/error.h"
+#include "model/admit.h"
+#include "model/object.h"
+
+typedef struct Cluster Cluster;
+typedef struct Watch Watch;
+
+/* Exactly one of `result` and `error` is NULL. */
+typedef void (*ClusterDone)(json_t *result, const GError *error, void *data);
+
+typedef struct {
+    KindId kind;
+    const char *namespace; /* NULL for a kind without one */
+    const char *name;
+} Ref;
+
+static inline Ref ref_to(KindId kind, const json_t *object) {
+    return (Ref){kind, object_namespace(object), object_name(object)};
+}
+
+/* Fields left at zero do not narrow it. */
+typedef struct {
+    KindId kind;
+    const char *namespace;
+    const char *labels;
+    const char *fields;
+    const char *owner_uid;
+    bool unsettled;             /* lists only: see object_is_settled */
+    size_t limit;               /* lists only */
+    const char *continue_token; /* lists only */
+} Query;
+
+typedef enum {
+    WRITE_DRY_RUN = 1 << 0,
+    WRITE_STATUS = 1 << 1, /* updates the status and nothing else, rather than the reverse */
+} WriteFlags;
+
+typedef enum { PROPAGATE_BACKGROUND, PROPAGATE_FOREGROUND, PROPAGATE_ORPHAN } Propagation;
+
+typedef struct {
+    Propagation propagation;
+    bool dry_run;
+    bool has_grace;
+    gint64 grace_seconds;
+    const char *uid; /* preconditions */
+    const char *version;
+} Deletion;
+
+/* WATCH_FAILED comes with a Status, and is the watch's last word; it must still be stopped. */
+typedef enum { WATCH_ADDED, WATCH_MODIFIED, WATCH_DELETED, WATCH_FAILED } WatchEvent;
+typedef void (*WatchHeard)(WatchEvent event, json_t *object, void *data);
+
+/* One start of one container. `number` is its restartCount. */
+typedef struct {
+    const json_t *pod;
+    const char *container;
+    gint64 number;
+} AttemptRef;
+
+/* Unique for all time, and fit for a file's name. */
+static inline char *attempt_id(AttemptRef attempt) {
+    return g_strdup_printf("%s.%s.%" G_GINT64_FORMAT, object_uid(attempt.pod), attempt.container,
+                           attempt.number);
+}
+
+struct Cluster {
+    void (*get)(Cluster *cluster, Ref ref, ClusterDone done, void *data);
+
+    /* Gives {"items": […], "metadata": {"resourceVersion", "continue"}}. */
+    void (*list)(Cluster *cluster, const Query *query, ClusterDone done, void *data);
+
+    /* Tells of changes after `version`, or from now on if that is NULL. */
+    Watch *(*watch)(Cluster *cluster, const Query *query, const char *version, WatchHeard heard,
+                    void *data);
+    void (*stop_watch)(Cluster *cluster, Watch *watch);
+
+    void (*create)(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags,
+                   ClusterDone done, void *data);
+
+    /* CONFLICT if the object has a resourceVersion, and that is stale. */
+    void (*update)(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags,
+                   ClusterDone done, void *data);
+
+    /* Gives the object as it last was, which has a deletionTimestamp if it lingers. */
+    void (*remove)(Cluster *cluster, Ref ref, const Deletion *deletion, ClusterDone done,
+                   void *data);
+
+    /* Makes `path` a copy of an attempt's log, which keeps growing while the attempt runs. */
+    void (*save_log)(Cluster *cluster, AttemptRef attempt, const char *path, ClusterDone done,
+                     void *data);
+
+    /* Gives {"peakMemory", "cpuSeconds"} of an attempt that has ended, or what is known of them. */
+    void (*read_usage)(Cluster *cluster, AttemptRef attempt, ClusterDone done, void *data);
+
+    /* Takes {POD: port that it would like}, for pods of `owner` that need not exist yet, and gives
+     * {POD: {"host", "fullHost", "port"}}. The answer stays the same until `release`. */
+    void (*reserve)(Cluster *cluster, const json_t *owner, const json_t *wanted, ClusterDone done,
+                    void *data);
+    void (*release)(Cluster *cluster, const json_t *owner);
+
+    /* Warns of what in an admitted object would have no effect here. Pure, so it needs no callback.
+     */
+    void (*advise)(Cluster *cluster, const Kind *kind, const json_t *object, Findings *findings);
+};

@@ -1,0 +1,15 @@
+/* The `images` table, which says how another image's containers run as plain processes. */
+#pragma once
+#include "base/json.h"
+
+/* The configured entries, and then the built-in ones. */
+json_t *images_table(const json_t *config);
+
+/* The first entry that matches, borrowed, or NULL. */
+const json_t *images_find(const json_t *table, const char *image);
+
+/* Writes the files that a built-in entry runs. Accepts NULL. */
+bool images_prepare(const json_t *entry, GError **error);
+
+/* The warning for an image that is neither `host` nor in the table, or else NULL. */
+char *images_warning(const json_t *table, const char *image);

@@ -1,0 +1,83 @@
+#include "cluster/local/launch.h"
+
+#include "base/files.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "cluster/local/environment.h"
+#include "cluster/local/images.h"
+#include "cluster/local/places.h"
+#include "cluster/local/sandbox.h"
+#include "cluster/local/volumes.h"
+
+void launch_clear(Launch *launch) {
+    g_clear_pointer(&launch->argv, g_ptr_array_unref);
+    json_decref(launch->variables);
+    g_free(launch->folder);
+    g_free(launch->command);
+    *launch = (Launch){0};
+}
+
+static void add_words(GPtrArray *argv, const json_t *words, const json_t *variables) {
+    EACH_ITEM(word, words) {
+        const char *text = json_is_string(word) ? json_string_value(word) : "";
+        g_ptr_array_add(argv, variables ? variables_expand(text, variables) : g_strdup(text));
+    }
+}
+
+static bool choose_words(Launch *launch, const json_t *container, const json_t *image,
+                         const json_t *declared, GError **error) {
+    launch->argv = g_ptr_array_new_with_free_func(g_free);
+    add_words(launch->argv, json_at(container, "command"), declared);
+    if (launch->argv->len == 0)
+        add_words(launch->argv, json_at(image, "entrypoint"), NULL);
+    bool has_command = launch->argv->len > 0;
+    add_words(launch->argv, json_at(container, "args"), declared);
+    if (launch->argv->len == 0 || (!has_command && *(char *)launch->argv->pdata[0] == '-'))
+        return error_set(error, WHERRY_ERROR_INVALID,
+                         "the container has no command, and the entry point of the image %s is not "
+                         "known here; give it a command, or an entrypoint under `images` in "
+                         "config.yaml",
+                         json_string_or(container, "image", ""));
+    launch->command = g_strdup(launch->argv->pdata[0]);
+    return true;
+}
+
+static bool choose_folder(Launch *launch, const json_t *pod, const json_t *container,
+                          const json_t *image, const GPtrArray *mounts, GError **error) {
+    const char *written = json_string_or(container, "workingDir", "");
+    const char *submitted = object_annotation(pod, ANNOTATION_FOLDER);
+    bool in_volume = mounts_cover(mounts, written);
+    if (json_string_at(image, "folder") && !in_volume) {
+        launch->folder = g_strdup(json_string_at(image, "folder"));
+        return true;
+    }
+    if (*written) {
+        launch->folder = g_canonicalize_filename(written, submitted ? submitted : "/");
+        if (in_volume || json_is_at(container, "image", HOST_IMAGE) ||
+            g_file_test(launch->folder, G_FILE_TEST_IS_DIR))
+            return true;
+        /* That folder was in the image, which is not used. */
+        g_free(launch->folder);
+    }
+    launch->folder = submitted ? g_strdup(submitted) : pod_path(pod, "work");
+    return submitted || folder_make(launch->folder, error);
+}
+
+bool launch_prepare(const Host *host, AttemptRef attempt, Launch *launch, GError **error) {
+    const json_t *container = pod_container(attempt.pod, attempt.container);
+    const json_t *image = images_find(host->images, json_string_or(container, "image", ""));
+    Resources limit = resources_from_json(json_at(container, "resources.limits"));
+    launch->memory_limit = limit.memory;
+    launch->cpu_limit = limit.cpu;
+    launch->grace_seconds = pod_grace_seconds(attempt.pod);
+
+    json_auto_t *declared = environment_declared(host, attempt.pod, container, error);
+    if (!declared || !choose_words(launch, container, image, declared, error) ||
+        !images_prepare(image, error))
+        return false;
+    g_autoptr(GPtrArray) mounts = volumes_prepare(host->objects, attempt.pod, container, error);
+    if (!mounts || !choose_folder(launch, attempt.pod, container, image, mounts, error))
+        return false;
+    launch->variables = environment_complete(host, attempt, image, declared, launch->folder, error);
+    return launch->variables && sandbox_wrap(mounts, &launch->argv, &launch->folder, error);
+}

@@ -1,0 +1,28 @@
+/* Turns a container into a command for this machine: its words, variables, folder and mounts. */
+#pragma once
+#include "cluster/cluster.h"
+#include "cluster/local/machine.h"
+#include "store/objects.h"
+
+typedef struct {
+    Objects *objects;
+    const Machine *machine;
+    const json_t *images; /* from images_table */
+} Host;
+
+typedef struct {
+    GPtrArray *argv;
+    json_t *variables; /* by name; values need not be UTF-8, so it is never dumped */
+    char *folder;
+    char *command; /* the user's own first word, which a sandbox may have moved along */
+    gint64 memory_limit;
+    gint64 cpu_limit;
+    gint64 grace_seconds;
+} Launch;
+
+void launch_clear(Launch *launch);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)
+
+/* Fills `launch`, which starts as {0}, and makes the folders that it needs. NOT_FOUND means that an
+ * object it names is missing, and that it may succeed later; any other error is final. */
+bool launch_prepare(const Host *host, AttemptRef attempt, Launch *launch, GError **error);

@@ -1,0 +1,265 @@
+#include "cluster/local/local.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "cluster/local/claim.h"
+#include "cluster/local/images.h"
+#include "cluster/local/places.h"
+#include "cluster/local/registry.h"
+#include "cluster/local/runner.h"
+#include "cluster/local/scheduler.h"
+#include "cluster/local/seed.h"
+#include "cluster/local/watch.h"
+#include "model/storage.h"
+
+typedef struct {
+    Cluster interface;
+    Database *database;
+    Objects *objects;
+    Machine *machine;
+    json_t *images;
+    Host host;
+    Ports *ports;
+    Runner *runner;
+    Scheduler *scheduler;
+} Local;
+
+typedef struct {
+    json_t *result;
+    GError *error;
+    ClusterDone done;
+    void *data;
+} Reply;
+
+static Local *local_of(Cluster *cluster) {
+    return (Local *)cluster;
+}
+
+static void deliver(const GError *commit_error, void *data) {
+    g_autofree Reply *reply = data;
+    json_auto_t *result = reply->result;
+    g_autoptr(GError) error = reply->error;
+    const GError *failure = commit_error ? commit_error : error;
+    if (reply->done)
+        reply->done(failure ? NULL : result, failure, reply->data);
+}
+
+/* Takes `result` and `error`, and hands them on once what they rest on is on disk. */
+static void reply(Cluster *cluster, json_t *result, GError *error, ClusterDone done, void *data) {
+    Reply *pending = g_new(Reply, 1);
+    *pending = (Reply){result, error, done, data};
+    database_after_commit(local_of(cluster)->database, deliver, pending);
+}
+
+static void get(Cluster *cluster, Ref ref, ClusterDone done, void *data) {
+    GError *error = NULL;
+    json_t *object = registry_get(local_of(cluster)->objects, ref, &error);
+    reply(cluster, object, error, done, data);
+}
+
+/* A continue token is REVISION/NAMESPACE/NAME. Every page reports the first page's revision, so
+ * that a watch from it misses nothing. */
+static json_t *list_page(Objects *objects, const Query *query, GError **error) {
+    g_autoptr(Selector) selector = selector_parse(query->labels, query->fields, error);
+    if (!selector)
+        return NULL;
+    g_auto(GStrv) token = query->continue_token ? g_strsplit(query->continue_token, "/", 3) : NULL;
+    gint64 revision = objects_revision(objects);
+    if (token && (g_strv_length(token) != 3 ||
+                  !g_ascii_string_to_signed(token[0], 10, 0, revision, &revision, NULL))) {
+        error_set(error, WHERRY_ERROR_BAD_REQUEST,
+                  "the continue token is not one of this server's; list again without it");
+        return NULL;
+    }
+    json_t *items = objects_list(objects, query->kind,
+                                 &(ObjectFilter){
+                                     .namespace = query->namespace,
+                                     .owner_uid = query->owner_uid,
+                                     .selector = selector,
+                                     .unsettled = query->unsettled,
+                                     .after_namespace = token ? token[1] : NULL,
+                                     .after_name = token ? token[2] : NULL,
+                                     .limit = query->limit ? query->limit + 1 : 0,
+                                 });
+    json_t *list = json_pack("{s:o}", "items", items);
+    json_put(list, "metadata.resourceVersion", json_textf("%" G_GINT64_FORMAT, revision));
+    if (query->limit && json_array_size(items) > query->limit) {
+        json_array_remove(items, query->limit);
+        const json_t *last = json_array_get(items, query->limit - 1);
+        json_put(list, "metadata.continue",
+                 json_textf("%" G_GINT64_FORMAT "/%s/%s", revision,
+                            json_string_or(last, "metadata.namespace", ""), object_name(last)));
+    }
+    return list;
+}
+
+static void list(Cluster *cluster, const Query *query, ClusterDone done, void *data) {
+    GError *error = NULL;
+    json_t *page = list_page(local_of(cluster)->objects, query, &error);
+    reply(cluster, page, error, done, data);
+}
+
+static Watch *watch(Cluster *cluster, const Query *query, const char *version, WatchHeard heard,
+                    void *data) {
+    Local *local = local_of(cluster);
+    return local_watch_start(local->database, local->objects, query, version, heard, data);
+}
+
+static void stop_watch(Cluster *cluster, Watch *stopped) {
+    local_watch_stop(stopped);
+}
+
+static void create(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags,
+                   ClusterDone done, void *data) {
+    GError *error = NULL;
+    json_t *created = registry_create(local_of(cluster)->objects, kind, object, flags, &error);
+    reply(cluster, created, error, done, data);
+}
+
+static void update(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags,
+                   ClusterDone done, void *data) {
+    GError *error = NULL;
+    json_t *updated = registry_update(local_of(cluster)->objects, kind, object, flags, &error);
+    reply(cluster, updated, error, done, data);
+}
+
+static void remove_object(Cluster *cluster, Ref ref, const Deletion *deletion, ClusterDone done,
+                          void *data) {
+    GError *error = NULL;
+    json_t *last = registry_delete(local_of(cluster)->objects, ref, deletion, &error);
+    reply(cluster, last, error, done, data);
+}
+
+/* A second name for the same file costs no space, and grows as the shim writes. */
+static void save_log(Cluster *cluster, AttemptRef attempt, const char *path, ClusterDone done,
+                     void *data) {
+    g_autofree char *log = attempt_path(attempt, "log");
+    GError *error = NULL;
+    /* A container that could not start has no log. A file system without hard links gets a
+     * symbolic one, which lasts as long as the pod. */
+    if (link(log, path) != 0 && errno != EEXIST && errno != ENOENT && symlink(log, path) != 0)
+        error_set_errno(&error, "cannot keep the log %s", path);
+    reply(cluster, error ? NULL : json_object(), error, done, data);
+}
+
+static void read_usage(Cluster *cluster, AttemptRef attempt, ClusterDone done, void *data) {
+    g_autofree char *path = attempt_path(attempt, "claim");
+    json_auto_t *claim = claim_read(path);
+    json_t *usage =
+        claim_has_exit(claim)
+            ? json_pack("{s:I, s:f}", "peakMemory", (json_int_t)claim_number(claim, "peak"),
+                        "cpuSeconds", (double)claim_number(claim, "cpu") / (double)SECOND)
+            : json_object();
+    reply(cluster, usage, NULL, done, data);
+}
+
+static void reserve(Cluster *cluster, const json_t *owner, const json_t *wanted, ClusterDone done,
+                    void *data) {
+    GError *error = NULL;
+    json_t *addresses = json_object();
+    EACH_FIELD(pod, liked, wanted) {
+        int port = ports_reserve(local_of(cluster)->ports, object_uid(owner), pod, &error);
+        if (error)
+            break;
+        json_object_set_new(addresses, pod,
+                            json_pack("{s:s, s:s, s:i}", "host", "127.0.0.1", "fullHost",
+                                      "127.0.0.1", "port", port));
+    }
+    reply(cluster, addresses, error, done, data);
+}
+
+static void release(Cluster *cluster, const json_t *owner) {
+    ports_release(local_of(cluster)->ports, object_uid(owner));
+}
+
+static void find_images(const json_t *value, json_t *images) {
+    EACH_ITEM(item, value) {
+        find_images(item, images);
+    }
+    EACH_FIELD(key, child, value) {
+        if (strcmp(key, "image") == 0 && json_is_string(child))
+            json_object_set(images, json_string_value(child), child);
+        else if (strcmp(key, "metadata") != 0)
+            find_images(child, images);
+    }
+}
+
+static void advise(Cluster *cluster, const Kind *kind, const json_t *object, Findings *findings) {
+    admit_warn_local(kind, object, findings);
+    json_auto_t *images = json_object();
+    if (kind->is_job || kind->id == KIND_POD)
+        find_images(json_at(object, "spec"), images);
+    EACH_FIELD(image, unused, images) {
+        g_autofree char *warning = images_warning(local_of(cluster)->images, image);
+        if (warning)
+            findings_warn(findings, "", "%s", warning);
+    }
+}
+
+static void on_change(const StoreChange *change, void *data) {
+    Local *local = data;
+    if (change->removed && change->kind == KIND_CLAIM)
+        tree_remove_later(claim_folder(change->after));
+    if (change->removed && kind_get(change->kind)->is_job)
+        ports_release(local->ports, object_uid(change->after));
+}
+
+static Ports *take_up_ports(Local *local) {
+    g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (KindId kind = 0; kind < KIND_COUNT; kind++) {
+        json_auto_t *jobs =
+            kind_get(kind)->is_job
+                ? objects_list(local->objects, kind, &(ObjectFilter){.unsettled = true})
+                : NULL;
+        EACH_ITEM(job, jobs) {
+            g_hash_table_add(owners, g_strdup(object_uid(job)));
+        }
+    }
+    return ports_new(local->database, owners);
+}
+
+Cluster *local_cluster_new(Database *database, const json_t *config, GError **error) {
+    Local *local = g_new0(Local, 1);
+    local->interface = (Cluster){
+        .get = get,
+        .list = list,
+        .watch = watch,
+        .stop_watch = stop_watch,
+        .create = create,
+        .update = update,
+        .remove = remove_object,
+        .save_log = save_log,
+        .read_usage = read_usage,
+        .reserve = reserve,
+        .release = release,
+        .advise = advise,
+    };
+    local->database = database;
+    local->objects = objects_new(database);
+    local->machine = machine_discover(config);
+    local->images = images_table(config);
+    local->host = (Host){local->objects, local->machine, local->images};
+    local->ports = take_up_ports(local);
+    local->runner = runner_new(&local->host, local->ports);
+    local->scheduler =
+        scheduler_new(database, local->objects, local->machine, runner_accept, local->runner);
+    changes_listen(objects_changes(local->objects), on_change, local);
+    if (seed_objects(local->objects, local->machine, error))
+        return &local->interface;
+    local_cluster_free(&local->interface);
+    return NULL;
+}
+
+void local_cluster_free(Cluster *cluster) {
+    Local *local = local_of(cluster);
+    scheduler_free(local->scheduler);
+    runner_free(local->runner);
+    ports_free(local->ports);
+    json_decref(local->images);
+    machine_free(local->machine);
+    objects_free(local->objects);
+    g_free(local);
+}

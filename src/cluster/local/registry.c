@@ -1,0 +1,299 @@
+#include "cluster/local/registry.h"
+
+#include "base/text.h"
+#include "model/pod.h"
+
+#define FINALIZER_FOREGROUND "foregroundDeletion"
+
+static json_t *delete_object(Objects *objects, KindId kind, json_t *current,
+                             const Deletion *deletion, GError **error);
+static bool save(Objects *objects, KindId kind, json_t *object, GError **error);
+
+static char *describe(KindId kind, const char *name) {
+    const Kind *known = kind_get(kind);
+    return g_strdup_printf("%s%s%s \"%s\"", known->plural, *known->group ? "." : "", known->group,
+                           name);
+}
+
+json_t *registry_get(Objects *objects, Ref ref, GError **error) {
+    json_t *object = objects_get(objects, ref.kind, ref.namespace, ref.name);
+    if (!object) {
+        g_autofree char *what = describe(ref.kind, ref.name);
+        error_set(error, WHERRY_ERROR_NOT_FOUND, "%s not found", what);
+    }
+    return object;
+}
+
+/* What an object takes with it: a namespace's content, or else what it owns. */
+static json_t *list_dependents(Objects *objects, KindId owner_kind, const json_t *owner,
+                               KindId kind, size_t limit) {
+    ObjectFilter filter = {.limit = limit};
+    if (owner_kind == KIND_NAMESPACE)
+        filter.namespace = object_name(owner);
+    else
+        filter.owner_uid = object_uid(owner);
+    return objects_list(objects, kind, &filter);
+}
+
+static bool has_dependents(Objects *objects, KindId owner_kind, const json_t *owner) {
+    if (owner_kind != KIND_NAMESPACE)
+        return objects_any_owned_by(objects, object_uid(owner));
+    for (KindId kind = 0; kind < KIND_COUNT; kind++) {
+        json_auto_t *found = list_dependents(objects, owner_kind, owner, kind, 1);
+        if (json_array_size(found) > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool let_go_of_dependents(Objects *objects, KindId owner_kind, const json_t *owner,
+                                 bool orphan, GError **error) {
+    if (!has_dependents(objects, owner_kind, owner))
+        return true;
+    for (KindId kind = 0; kind < KIND_COUNT; kind++) {
+        json_auto_t *found = list_dependents(objects, owner_kind, owner, kind, 0);
+        EACH_ITEM(listed, found) {
+            /* An earlier one may have taken this one with it. */
+            json_auto_t *current =
+                objects_get(objects, kind, object_namespace(listed), object_name(listed));
+            if (!current || (!orphan && object_is_deleting(current)))
+                continue;
+            json_auto_t *changed =
+                orphan ? json_copy(current)
+                       : delete_object(objects, kind, current, &(Deletion){0}, error);
+            if (orphan)
+                json_put(changed, "metadata.ownerReferences", NULL);
+            if (!changed || (orphan && !save(objects, kind, changed, error)))
+                return false;
+        }
+    }
+    return true;
+}
+
+static json_t *find_owner(Objects *objects, const json_t *object, const Kind **kind) {
+    const json_t *reference = object_owner(object);
+    *kind = reference ? kind_for_name(json_string_or(reference, "apiVersion", ""),
+                                      json_string_or(reference, "kind", ""))
+                      : NULL;
+    if (!*kind)
+        return NULL;
+    json_auto_t *owner =
+        objects_get(objects, (*kind)->id, (*kind)->namespaced ? object_namespace(object) : NULL,
+                    json_string_or(reference, "name", ""));
+    return json_is_at(owner, "metadata.uid", object_owner_uid(object)) ? json_incref(owner) : NULL;
+}
+
+/* Ends the wait of an owner or a namespace that has nothing left. Accepts NULL. */
+static bool finish_waiting(Objects *objects, KindId kind, json_t *waiter, GError **error) {
+    if (!object_has_finalizer(waiter, FINALIZER_FOREGROUND) || !object_is_deleting(waiter) ||
+        has_dependents(objects, kind, waiter))
+        return true;
+    json_auto_t *freed = json_copy(waiter);
+    object_remove_finalizer(freed, FINALIZER_FOREGROUND);
+    return save(objects, kind, freed, error);
+}
+
+static bool remove_now(Objects *objects, KindId kind, json_t *object, GError **error) {
+    if (!objects_remove(objects, kind, object, error) ||
+        !let_go_of_dependents(objects, kind, object, false, error))
+        return false;
+    const Kind *owner_kind;
+    json_auto_t *owner = find_owner(objects, object, &owner_kind);
+    if (owner && !finish_waiting(objects, owner_kind->id, owner, error))
+        return false;
+    json_auto_t *namespace = object_namespace(object) ? objects_get(objects, KIND_NAMESPACE, NULL,
+                                                                    object_namespace(object))
+                                                      : NULL;
+    return finish_waiting(objects, KIND_NAMESPACE, namespace, error);
+}
+
+static bool may_have_processes(KindId kind, const json_t *object) {
+    return kind == KIND_POD && json_at(object, "spec.nodeName") && !pod_is_finished(object);
+}
+
+/* Stores `object`, or removes it if nothing holds its deletion back. */
+static bool save(Objects *objects, KindId kind, json_t *object, GError **error) {
+    if (object_is_deleting(object) && !json_array_size(json_at(object, "metadata.finalizers")) &&
+        !may_have_processes(kind, object))
+        return remove_now(objects, kind, object, error);
+    return objects_put(objects, kind, object, error);
+}
+
+static json_t *delete_object(Objects *objects, KindId kind, json_t *current,
+                             const Deletion *deletion, GError **error) {
+    gint64 grace = may_have_processes(kind, current) ? pod_grace_seconds(current) : 0;
+    if (deletion->has_grace && may_have_processes(kind, current))
+        grace = object_is_deleting(current) ? MIN(grace, deletion->grace_seconds)
+                                            : deletion->grace_seconds;
+    grace = CLAMP(grace, 0, G_MAXINT32);
+    if (object_is_deleting(current) &&
+        grace == json_integer_or(current, "metadata.deletionGracePeriodSeconds", 0))
+        return json_incref(current);
+
+    json_auto_t *object = json_copy(current);
+    json_put(object, "metadata.deletionTimestamp", time_json(g_get_real_time() + grace * SECOND));
+    json_put(object, "metadata.deletionGracePeriodSeconds", json_integer(grace));
+    if (deletion->dry_run)
+        return json_incref(object);
+    if (deletion->propagation == PROPAGATE_ORPHAN && kind != KIND_NAMESPACE &&
+        !let_go_of_dependents(objects, kind, current, true, error))
+        return NULL;
+    bool waits = (kind == KIND_NAMESPACE || deletion->propagation == PROPAGATE_FOREGROUND) &&
+                 has_dependents(objects, kind, current);
+    if (waits)
+        object_add_finalizer(object, FINALIZER_FOREGROUND);
+    if (kind == KIND_NAMESPACE)
+        json_put(object, "status.phase", json_string("Terminating"));
+    if (!save(objects, kind, object, error) ||
+        (waits && !let_go_of_dependents(objects, kind, object, false, error)))
+        return NULL;
+    return json_incref(object);
+}
+
+static bool check_preconditions(KindId kind, const json_t *current, const char *uid,
+                                const char *version, GError **error) {
+    bool replaced = uid && *uid && !text_is(uid, object_uid(current));
+    if (!replaced && (!version || !*version || text_is(version, object_version(current))))
+        return true;
+    g_autofree char *what = describe(kind, object_name(current));
+    return error_set(error, WHERRY_ERROR_CONFLICT,
+                     "%s has been %s since it was read; read it again and repeat the change", what,
+                     replaced ? "replaced" : "modified");
+}
+
+static bool check_deletable(Objects *objects, Ref ref, GError **error) {
+    if (ref.kind == KIND_NODE || (ref.kind == KIND_NAMESPACE && text_is(ref.name, "default"))) {
+        g_autofree char *what = describe(ref.kind, ref.name);
+        return error_set(error, WHERRY_ERROR_FORBIDDEN, "%s is built in, and cannot be deleted",
+                         what);
+    }
+    if (ref.kind != KIND_CLAIM)
+        return true;
+    json_auto_t *pods = objects_list(
+        objects, KIND_POD, &(ObjectFilter){.namespace = ref.namespace, .unsettled = true});
+    EACH_ITEM(pod, pods) {
+        if (may_have_processes(KIND_POD, pod) && !object_is_deleting(pod) &&
+            json_find(json_at(pod, "spec.volumes"), "persistentVolumeClaim.claimName", ref.name))
+            return error_set(error, WHERRY_ERROR_CONFLICT,
+                             "the claim %s is in use by the pod %s; delete that or its job first",
+                             ref.name, object_name(pod));
+    }
+    return true;
+}
+
+json_t *registry_delete(Objects *objects, Ref ref, const Deletion *deletion, GError **error) {
+    json_auto_t *current = registry_get(objects, ref, error);
+    if (!current ||
+        !check_preconditions(ref.kind, current, deletion->uid, deletion->version, error) ||
+        !check_deletable(objects, ref, error))
+        return NULL;
+    return delete_object(objects, ref.kind, current, deletion, error);
+}
+
+/* Saves, and then collects an object whose owner has gone meanwhile. */
+static json_t *save_and_collect(Objects *objects, KindId kind, json_t *object, bool new_owner,
+                                GError **error) {
+    if (!save(objects, kind, object, error))
+        return NULL;
+    const Kind *owner_kind = NULL;
+    json_auto_t *owner = new_owner ? find_owner(objects, object, &owner_kind) : NULL;
+    if (owner_kind && !object_is_deleting(object) &&
+        (!owner || object_has_finalizer(owner, FINALIZER_FOREGROUND)))
+        return delete_object(objects, kind, object, &(Deletion){0}, error);
+    return json_incref(object);
+}
+
+static bool check_namespace(Objects *objects, const char *name, GError **error) {
+    json_auto_t *namespace = objects_get(objects, KIND_NAMESPACE, NULL, name ? name : "");
+    if (!namespace)
+        return error_set(error, WHERRY_ERROR_NOT_FOUND,
+                         "namespaces \"%s\" not found; make it with: wherry create namespace %s",
+                         name, name);
+    return !object_is_deleting(namespace) ||
+           error_set(error, WHERRY_ERROR_FORBIDDEN,
+                     "the namespace %s is being deleted; wait, and then make it again", name);
+}
+
+json_t *registry_create(Objects *objects, KindId kind, json_t *object, WriteFlags flags,
+                        GError **error) {
+    if (kind_get(kind)->namespaced && !check_namespace(objects, object_namespace(object), error))
+        return NULL;
+    json_auto_t *existing =
+        objects_get(objects, kind, object_namespace(object), object_name(object));
+    if (existing) {
+        g_autofree char *what = describe(kind, object_name(object));
+        error_set(error, WHERRY_ERROR_ALREADY_EXISTS, "%s already exists%s", what,
+                  object_is_deleting(existing) ? ", and is being deleted" : "");
+        return NULL;
+    }
+    json_auto_t *created = json_copy(object);
+    g_autofree char *uid = g_uuid_string_random();
+    json_put(created, "metadata.uid", json_string(uid));
+    json_put(created, "metadata.creationTimestamp", time_json(g_get_real_time()));
+    json_put(created, "metadata.generation", json_at(created, "spec") ? json_integer(1) : NULL);
+    json_put(created, "metadata.resourceVersion", NULL);
+    json_put(created, "metadata.deletionTimestamp", NULL);
+    json_put(created, "metadata.deletionGracePeriodSeconds", NULL);
+    if (kind == KIND_POD)
+        json_put(created, "status", json_pack("{s:s}", "phase", "Pending"));
+    else if (kind == KIND_POD_GROUP || kind_get(kind)->is_job)
+        json_put(created, "status", NULL);
+    if (flags & WRITE_DRY_RUN)
+        return json_incref(created);
+    return save_and_collect(objects, kind, created, true, error);
+}
+
+static json_t *read_for_update(Objects *objects, KindId kind, const json_t *object,
+                               GError **error) {
+    json_auto_t *current = registry_get(objects, ref_to(kind, object), error);
+    return current && check_preconditions(kind, current, object_uid(object), object_version(object),
+                                          error)
+               ? json_incref(current)
+               : NULL;
+}
+
+static void keep(json_t *updated, const json_t *current, const char *path) {
+    json_put(updated, path, json_incref(json_at(current, path)));
+}
+
+json_t *registry_update(Objects *objects, KindId kind, json_t *object, WriteFlags flags,
+                        GError **error) {
+    static const char *const SERVERS_OWN[] = {
+        "apiVersion",
+        "kind",
+        "metadata.uid",
+        "metadata.resourceVersion",
+        "metadata.generation",
+        "metadata.creationTimestamp",
+        "metadata.deletionTimestamp",
+        "metadata.deletionGracePeriodSeconds",
+    };
+    json_auto_t *current = read_for_update(objects, kind, object, error);
+    if (!current)
+        return NULL;
+    json_auto_t *updated = json_copy(flags & WRITE_STATUS ? current : object);
+    if (flags & WRITE_STATUS) {
+        keep(updated, object, "status");
+    } else {
+        for (size_t i = 0; i < G_N_ELEMENTS(SERVERS_OWN); i++)
+            keep(updated, current, SERVERS_OWN[i]);
+        if (kind_get(kind)->has_status)
+            keep(updated, current, "status");
+    }
+    bool same_spec = json_same(json_at(updated, "spec"), json_at(current, "spec"));
+    if (!same_spec)
+        json_put(updated, "metadata.generation",
+                 json_integer(json_integer_or(current, "metadata.generation", 0) + 1));
+    if ((flags & WRITE_DRY_RUN) ||
+        (same_spec && json_same(json_at(updated, "status"), json_at(current, "status")) &&
+         json_equal(updated, current)))
+        return json_incref(updated);
+    return save_and_collect(objects, kind, updated,
+                            !text_is(object_owner_uid(updated), object_owner_uid(current)), error);
+}
+
+json_t *registry_replace(Objects *objects, KindId kind, json_t *object, GError **error) {
+    json_auto_t *current = read_for_update(objects, kind, object, error);
+    json_auto_t *updated = json_copy(object);
+    return current && save(objects, kind, updated, error) ? json_incref(updated) : NULL;
+}

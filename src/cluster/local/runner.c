@@ -1,0 +1,282 @@
+#include "cluster/local/runner.h"
+
+#include "base/files.h"
+#include "base/logfile.h"
+#include "base/text.h"
+#include "cluster/local/attempt.h"
+#include "cluster/local/claim.h"
+#include "cluster/local/images.h"
+#include "cluster/local/lifecycle.h"
+#include "cluster/local/places.h"
+#include "cluster/local/registry.h"
+
+/* As much of a log's end as Kubernetes puts in a termination message. */
+enum { MESSAGE_BYTES = 4096 };
+
+/* A burst of starts must not keep the server from answering. */
+enum { SYNCS_PER_TURN = 64 };
+
+struct Runner {
+    const Host *host;
+    Ports *ports;
+    GHook *hook;
+    GHashTable *runs; /* by uid */
+    GQueue due;
+    guint sync_source;
+};
+
+typedef struct {
+    Runner *runner;
+    json_t *pod;          /* as last committed, so that nothing starts before it is on disk */
+    GHashTable *attempts; /* of the containers that `pod` shows as running, by attempt id */
+    GList due_link;
+    guint timer;
+    bool is_due;
+    bool is_over; /* finished or removed, perhaps by a client while it still has processes */
+    bool is_removed;
+} Run;
+
+static gboolean sync_due_runs(void *data);
+
+static void request_sync(void *data) {
+    Run *run = data;
+    Runner *runner = run->runner;
+    if (!run->is_due)
+        g_queue_push_tail_link(&runner->due, &run->due_link);
+    run->is_due = true;
+    if (!runner->sync_source)
+        runner->sync_source = g_idle_add_full(G_PRIORITY_DEFAULT, sync_due_runs, runner, NULL);
+}
+
+static gboolean on_timer(void *data) {
+    Run *run = data;
+    run->timer = 0;
+    request_sync(run);
+    return G_SOURCE_REMOVE;
+}
+
+static void run_free(void *data) {
+    Run *run = data;
+    if (run->is_due)
+        g_queue_unlink(&run->runner->due, &run->due_link);
+    g_clear_handle_id(&run->timer, g_source_remove);
+    g_hash_table_unref(run->attempts);
+    json_decref(run->pod);
+    g_free(run);
+}
+
+static AttemptRef attempt_of(const json_t *pod, const json_t *status) {
+    return (AttemptRef){pod, json_string_at(status, "name"),
+                        json_integer_or(status, "restartCount", 0)};
+}
+
+/* One event for each job and image, however many pods there are. */
+static void warn_of_unused_image(Runner *runner, const json_t *pod, const char *container) {
+    const char *image = json_string_or(pod_container(pod, container), "image", "");
+    g_autofree char *warning = images_warning(runner->host->images, image);
+    if (!warning)
+        return;
+    json_auto_t *subject = json_copy((json_t *)pod);
+    const json_t *owner = object_owner(pod);
+    if (owner) {
+        json_object_update_existing(subject, (json_t *)owner);
+        json_object_update_existing(json_edit_object(subject, "metadata"), (json_t *)owner);
+    }
+    json_auto_t *event = event_new(subject, true, "ImageNotUsed", warning);
+    json_put(event, "metadata.name",
+             json_textf("%.200s.%.8s%08x", object_name(subject), object_uid(subject),
+                        g_str_hash(image)));
+    json_decref(registry_create(runner->host->objects, KIND_EVENT, event, 0, NULL));
+}
+
+/* Only notes the start. The shim follows once that is committed. */
+static void begin_container(Runner *runner, json_t *pod, const char *container, Micros now) {
+    g_autoptr(GError) error = NULL;
+    json_auto_t *trial = json_copy(pod);
+    AttemptRef attempt = {trial, container, lifecycle_record_start(trial, container, now)};
+    g_auto(Launch) launch = {0};
+    bool ready = launch_prepare(runner->host, attempt, &launch, &error);
+    if (error_is(error, WHERRY_ERROR_NOT_FOUND)) {
+        lifecycle_record_blocked(pod, container, error->message);
+        return;
+    }
+    json_put(pod, "status", json_incref(json_at(trial, "status")));
+    warn_of_unused_image(runner, pod, container);
+    if (!ready || !attempt_make_files(attempt, &error))
+        lifecycle_record_exit(pod, container, terminated_new(126, "StartError", error->message),
+                              now);
+}
+
+/* Starts what is due, and returns when to look again, or 0. */
+static Micros advance(Runner *runner, json_t *pod, Micros now) {
+    Micros wake;
+    lifecycle_begin(pod, now);
+    json_auto_t *due = lifecycle_due(pod, now, &wake);
+    EACH_ITEM(container, due) {
+        if (!lifecycle_is_ending(pod, now))
+            begin_container(runner, pod, json_string_value(container), now);
+    }
+    lifecycle_conclude(pod, now);
+    return wake;
+}
+
+bool runner_accept(json_t *pod, void *data) {
+    Runner *runner = data;
+    advance(runner, pod, g_get_real_time());
+    json_auto_t *stored = registry_replace(runner->host->objects, KIND_POD, pod, NULL);
+    return stored != NULL;
+}
+
+static void start_shim(Runner *runner, AttemptRef reference, Attempt *attempt) {
+    g_autoptr(GError) error = NULL;
+    g_auto(Launch) launch = {0};
+    if (launch_prepare(runner->host, reference, &launch, &error))
+        attempt_start(attempt, runner->host->machine, &launch,
+                      ports_lock_of(runner->ports, object_owner_uid(reference.pod),
+                                    object_name(reference.pod)));
+    else
+        attempt_fail(attempt, error->message);
+}
+
+static json_t *terminated_state(AttemptRef reference, const Attempt *attempt) {
+    json_t *terminated = json_copy((json_t *)attempt_result(attempt));
+    if (json_is_at(terminated, "reason", "Error") &&
+        json_is_at(pod_container(reference.pod, reference.container), "terminationMessagePolicy",
+                   "FallbackToLogsOnError")) {
+        g_autofree char *path = attempt_path(reference, "log");
+        g_autofree char *tail = log_tail(path, MESSAGE_BYTES);
+        json_put(terminated, "message", *tail ? json_text(tail) : NULL);
+    }
+    return terminated;
+}
+
+/* Brings the shims in line with the committed pod, and records in `pod` those that have ended. */
+static void tend_attempts(Run *run, json_t *pod, Micros now) {
+    g_autoptr(GHashTable) earlier = run->attempts;
+    run->attempts = g_hash_table_new_similar(earlier);
+    bool ending = lifecycle_is_ending(run->pod, now);
+    json_auto_t *running = lifecycle_running(run->pod);
+    EACH_ITEM(status, running) {
+        AttemptRef reference = attempt_of(run->pod, status);
+        char *id = attempt_id(reference);
+        g_autofree char *earlier_id = NULL;
+        Attempt *attempt = NULL;
+        if (!g_hash_table_steal_extended(earlier, id, (void **)&earlier_id, (void **)&attempt))
+            attempt = attempt_find(reference, request_sync, run);
+        g_hash_table_insert(run->attempts, id, attempt);
+
+        if (ending)
+            attempt_stop(attempt, pod_grace_seconds(run->pod));
+        else if (attempt_is_unstarted(attempt))
+            start_shim(run->runner, reference, attempt);
+        if (attempt_result(attempt))
+            lifecycle_record_exit(pod, reference.container, terminated_state(reference, attempt),
+                                  now);
+    }
+}
+
+static void wind_up(Run *run) {
+    bool all_ended = true;
+    GHashTableIter each;
+    Attempt *attempt;
+    for (g_hash_table_iter_init(&each, run->attempts);
+         g_hash_table_iter_next(&each, NULL, (void **)&attempt);) {
+        attempt_stop(attempt, 0);
+        all_ended &= attempt_result(attempt) != NULL;
+    }
+    if (!all_ended)
+        return;
+    if (run->is_removed)
+        tree_remove_later(pod_path(run->pod, NULL));
+    g_hash_table_remove(run->runner->runs, object_uid(run->pod));
+}
+
+static void sync_run(Run *run) {
+    if (run->is_over) {
+        wind_up(run);
+        return;
+    }
+    Micros now = g_get_real_time();
+    json_auto_t *pod = json_copy(run->pod);
+    tend_attempts(run, pod, now);
+    Micros wake = advance(run->runner, pod, now);
+    if (!json_same(json_at(pod, "status"), json_at(run->pod, "status"))) {
+        json_decref(registry_replace(run->runner->host->objects, KIND_POD, pod, NULL));
+        /* The commit brings it back here sooner, unless the write fails. */
+        wake = now + SECOND;
+    }
+    g_clear_handle_id(&run->timer, g_source_remove);
+    if (wake)
+        run->timer = timer_at(wake, on_timer, run);
+}
+
+static gboolean sync_due_runs(void *data) {
+    Runner *runner = data;
+    for (int count = 0; count < SYNCS_PER_TURN && runner->due.head; count++) {
+        Run *run = g_queue_pop_head_link(&runner->due)->data;
+        run->is_due = false;
+        sync_run(run);
+    }
+    if (runner->due.head)
+        return G_SOURCE_CONTINUE;
+    runner->sync_source = 0;
+    return G_SOURCE_REMOVE;
+}
+
+static void note_pod(Runner *runner, json_t *pod, bool removed) {
+    Run *run = g_hash_table_lookup(runner->runs, object_uid(pod));
+    bool over = removed || pod_is_finished(pod);
+    if (!run && removed)
+        tree_remove_later(pod_path(pod, NULL));
+    if (!run && (over || !json_at(pod, "spec.nodeName")))
+        return;
+    if (!run) {
+        run = g_new(Run, 1);
+        *run = (Run){.runner = runner, .due_link.data = run};
+        run->attempts =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)attempt_free);
+        g_hash_table_insert(runner->runs, g_strdup(object_uid(pod)), run);
+    }
+    json_decref(run->pod);
+    run->pod = json_incref(pod);
+    run->is_over = over;
+    run->is_removed = removed;
+    request_sync(run);
+}
+
+static void sync_in_namespace(void *uid, void *data, void *namespace) {
+    Run *run = data;
+    if (text_is(object_namespace(run->pod), namespace) &&
+        !json_is_at(object_condition(run->pod, "Ready"), "status", "True"))
+        request_sync(run);
+}
+
+static void on_change(const StoreChange *change, void *data) {
+    Runner *runner = data;
+    if (change->kind == KIND_POD)
+        note_pod(runner, change->after, change->removed);
+    /* A container may be waiting for just this. */
+    if (!change->removed && (change->kind == KIND_SECRET || change->kind == KIND_CONFIG_MAP ||
+                             change->kind == KIND_CLAIM))
+        g_hash_table_foreach(runner->runs, sync_in_namespace,
+                             (void *)object_namespace(change->after));
+}
+
+Runner *runner_new(const Host *host, Ports *ports) {
+    Runner *runner = g_new(Runner, 1);
+    *runner = (Runner){.host = host, .ports = ports};
+    runner->runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, run_free);
+    runner->hook = changes_listen(objects_changes(host->objects), on_change, runner);
+    json_auto_t *pods = objects_list(host->objects, KIND_POD, &(ObjectFilter){.unsettled = true});
+    EACH_ITEM(pod, pods) {
+        note_pod(runner, pod, false);
+    }
+    return runner;
+}
+
+void runner_free(Runner *runner) {
+    changes_unlisten(objects_changes(runner->host->objects), runner->hook);
+    g_clear_handle_id(&runner->sync_source, g_source_remove);
+    g_hash_table_unref(runner->runs);
+    g_free(runner);
+}

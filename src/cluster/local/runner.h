@@ -1,0 +1,16 @@
+/* Runs the pods that are bound to this machine, and keeps their status true. */
+#pragma once
+#include "cluster/local/launch.h"
+#include "cluster/local/ports.h"
+
+typedef struct Runner Runner;
+
+/* Takes up whatever an earlier server left running. */
+Runner *runner_new(const Host *host, Ports *ports);
+
+/* Pods keep running. */
+void runner_free(Runner *runner);
+
+/* Stores a pod that has just been bound, with its first containers marked as started, which saves a
+ * write. A PodBound. */
+bool runner_accept(json_t *pod, void *runner);

@@ -1,0 +1,13 @@
+/* Keeps track of pods and groups, and carries out what placement decides. */
+#pragma once
+#include "cluster/local/machine.h"
+#include "store/objects.h"
+
+typedef struct Scheduler Scheduler;
+
+/* Gets a pod that has been given to the machine, and is to store it, with its first status. */
+typedef bool (*PodBound)(json_t *pod, void *data);
+
+Scheduler *scheduler_new(Database *database, Objects *objects, const Machine *machine,
+                         PodBound bound, void *data);
+void scheduler_free(Scheduler *scheduler);

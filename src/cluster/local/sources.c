@@ -1,0 +1,37 @@
+#include "cluster/local/sources.h"
+
+#include "base/error.h"
+#include "model/object.h"
+
+static void add_decoded(json_t *entries, const json_t *encoded) {
+    EACH_FIELD(key, value, encoded) {
+        gsize length;
+        g_autofree guchar *bytes =
+            g_base64_decode(json_is_string(value) ? json_string_value(value) : "", &length);
+        json_object_set_new(entries, key, json_stringn_nocheck((const char *)bytes, length));
+    }
+}
+
+json_t *source_entries(Objects *objects, KindId kind, const json_t *pod, const char *name,
+                       bool optional, GError **error) {
+    json_auto_t *source = objects_get(objects, kind, object_namespace(pod), name);
+    if (!source && !optional) {
+        error_set(error, WHERRY_ERROR_NOT_FOUND, "the %s %s does not exist in the namespace %s",
+                  kind_get(kind)->name, name, object_namespace(pod));
+        return NULL;
+    }
+    json_t *entries = json_object();
+    if (kind == KIND_CONFIG_MAP)
+        json_object_update(entries, json_at(source, "data"));
+    add_decoded(entries, json_at(source, kind == KIND_SECRET ? "data" : "binaryData"));
+    return entries;
+}
+
+json_t *source_entry(const json_t *entries, KindId kind, const char *name, const char *key,
+                     bool optional, GError **error) {
+    json_t *value = json_object_get(entries, key);
+    if (!value && !optional)
+        error_set(error, WHERRY_ERROR_NOT_FOUND, "the key %s does not exist in the %s %s", key,
+                  kind_get(kind)->name, name);
+    return value;
+}

@@ -1,0 +1,125 @@
+#include "cluster/local/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/limits.h"
+#include "shim/protocol.h"
+
+extern const unsigned char embedded_shim[];
+extern const size_t embedded_shim_size;
+
+static int memory_file(const char *name, const void *bytes, size_t length) {
+    AUTO_FD int fd = memfd_create(name, MFD_CLOEXEC);
+    return fd >= 0 && fd_write_all(fd, bytes, length) ? g_steal_fd(&fd) : -1;
+}
+
+static int shim_program(void) {
+    static int program = -1;
+    if (program < 0) {
+        /* A file that is open for writing cannot be run. */
+        AUTO_FD int written = memory_file("wherry-shim", embedded_shim, embedded_shim_size);
+        g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", written);
+        program = written < 0 ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    }
+    return program;
+}
+
+static void add_order(GString *orders, const char *key, const char *value) {
+    g_string_append(orders, key);
+    g_string_append_c(orders, '=');
+    g_string_append(orders, value);
+    g_string_append_c(orders, '\0');
+}
+
+static void add_number(GString *orders, const char *key, gint64 number) {
+    char text[24];
+    g_snprintf(text, sizeof text, "%" G_GINT64_FORMAT, number);
+    add_order(orders, key, text);
+}
+
+static void add_cgroup(GString *orders, const char *key, const char *parent, const char *id) {
+    g_autofree char *folder = parent ? g_strconcat(parent, "/wherry-", id, NULL) : NULL;
+    if (folder)
+        add_order(orders, key, folder);
+}
+
+static int write_orders(const Machine *machine, const Launch *launch, const char *id) {
+    g_autoptr(GString) orders = g_string_sized_new(8192);
+    add_order(orders, "folder", launch->folder);
+    add_number(orders, "grace", launch->grace_seconds);
+    add_number(orders, "log-limit", limits.log_bytes);
+    add_number(orders, "open-files", machine->open_files);
+    add_number(orders, "memory-limit", launch->memory_limit);
+    add_number(orders, "cpu-limit", launch->cpu_limit);
+    add_number(orders, "cgroup-version", machine->cgroup_version);
+    add_cgroup(orders, "memory-cgroup", launch->memory_limit ? machine->memory_cgroup : NULL, id);
+    add_cgroup(orders, "cpu-cgroup", launch->cpu_limit ? machine->cpu_cgroup : NULL, id);
+    for (guint i = 0; i < launch->argv->len; i++)
+        add_order(orders, "arg", launch->argv->pdata[i]);
+    EACH_FIELD(name, value, launch->variables) {
+        g_string_append(orders, "env=");
+        add_order(orders, name, json_is_string(value) ? json_string_value(value) : "");
+    }
+    return memory_file("orders", orders->str, orders->len);
+}
+
+static int spawn(const int *sources, pid_t *pid) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    /* Copies above every target first, so that no source is overwritten before it is used. */
+    int copies[SHIM_PROGRAM_FD + 1];
+    for (int target = SHIM_ORDERS_FD; target <= SHIM_PROGRAM_FD; target++) {
+        int source = sources[target];
+        copies[target] = source >= 0 && source <= SHIM_PROGRAM_FD
+                             ? fcntl(source, F_DUPFD_CLOEXEC, SHIM_PROGRAM_FD + 1)
+                             : -1;
+        if (source < 0)
+            posix_spawn_file_actions_addclose(&actions, target);
+        else
+            posix_spawn_file_actions_adddup2(
+                &actions, source > SHIM_PROGRAM_FD ? source : copies[target], target);
+    }
+    posix_spawn_file_actions_addclosefrom_np(&actions, SHIM_PROGRAM_FD + 1);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
+    posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDERR_FILENO);
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawnattr_setsigmask(&attributes, &all);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", SHIM_PROGRAM_FD);
+    int failure = posix_spawn(pid, path, &actions, &attributes, (char *[]){"wherry-shim", NULL},
+                              (char *[]){NULL});
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    for (int target = SHIM_ORDERS_FD; target <= SHIM_PROGRAM_FD; target++)
+        fd_clear(&copies[target]);
+    return failure;
+}
+
+pid_t shim_spawn(const Machine *machine, const Launch *launch, const char *attempt_id,
+                 ShimFiles files, GError **error) {
+    AUTO_FD int orders = write_orders(machine, launch, attempt_id);
+    const int sources[] = {
+        [SHIM_ORDERS_FD] = orders,          [SHIM_CLAIM_FD] = files.claim,
+        [SHIM_LOG_FD] = files.log,          [SHIM_PORT_LOCK_FD] = files.port_lock,
+        [SHIM_PROGRAM_FD] = shim_program(),
+    };
+    pid_t pid = -1;
+    if (orders >= 0 && sources[SHIM_PROGRAM_FD] >= 0)
+        errno = spawn(sources, &pid);
+    if (pid < 0)
+        error_set_errno(error, "cannot start a process");
+    return pid;
+}

@@ -1,0 +1,15 @@
+/* Starts a shim from the copy that is embedded in this program. */
+#pragma once
+#include <sys/types.h>
+
+#include "cluster/local/launch.h"
+
+typedef struct {
+    int claim; /* locked */
+    int log;
+    int port_lock; /* or -1 */
+} ShimFiles;
+
+/* Returns its process id, or -1 with `error` set. */
+pid_t shim_spawn(const Machine *machine, const Launch *launch, const char *attempt_id,
+                 ShimFiles files, GError **error);

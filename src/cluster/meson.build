@@ -1,0 +1,28 @@
+embedded_benchmark = custom_target('embedded-benchmark',
+  input: files('../../python/tf_cnn_benchmarks.py'), output: 'embedded_benchmark.c',
+  command: [embed, 'embedded_benchmark'])
+
+sources = [embedded_benchmark, embedded_shim] + files(
+  'mirror.c',
+  'local/attempt.c',
+  'local/claim.c',
+  'local/environment.c',
+  'local/images.c',
+  'local/launch.c',
+  'local/lifecycle.c',
+  'local/local.c',
+  'local/machine.c',
+  'local/placement.c',
+  'local/places.c',
+  'local/ports.c',
+  'local/registry.c',
+  'local/runner.c',
+  'local/sandbox.c',
+  'local/scheduler.c',
+  'local/seed.c',
+  'local/sources.c',
+  'local/spawn.c',
+  'local/strays.c',
+  'local/volumes.c',
+  'local/watch.c',
+)
