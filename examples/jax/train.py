@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import os
 import signal
+import traceback
 
 import jax
 import jax.numpy as jnp
@@ -63,4 +64,9 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except Exception:
+        # On a normal exit JAX waits minutes for its peers, which are waiting for this process.
+        traceback.print_exc()
+        os._exit(1)
