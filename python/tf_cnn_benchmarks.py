@@ -18,6 +18,8 @@ from dataclasses import dataclass
 
 # TensorFlow reads this as it loads. Its notices would bury the results; errors still show.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# oneDNN doubles the speed on the older processors where TensorFlow leaves it off.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 import tensorflow as tf
 
