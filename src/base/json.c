@@ -67,6 +67,21 @@ bool json_same(const json_t *a, const json_t *b) {
     return a == b || json_equal(a, b);
 }
 
+int json_measure(const json_t *value, gint64 *bytes) {
+    int below = 0;
+    *bytes += (gint64)json_string_length(value) + 3;
+    EACH_FIELD(key, member, value) {
+        int height = json_measure(member, bytes);
+        below = MAX(below, height);
+        *bytes += (gint64)strlen(key) + 3;
+    }
+    EACH_ITEM(item, value) {
+        int height = json_measure(item, bytes);
+        below = MAX(below, height);
+    }
+    return below + (json_is_object(value) || json_is_array(value));
+}
+
 static json_t *own_child(json_t *parent, const char *key, json_type type) {
     json_t *child = json_object_get(parent, key);
     if (child && json_typeof(child) == type) {

@@ -36,6 +36,9 @@ bool json_has_string(const json_t *array, const char *value);
 /* Like json_equal, but two NULLs are equal. */
 bool json_same(const json_t *a, const json_t *b);
 
+/* Adds about the length of `value` as JSON to `bytes`, and returns how many levels it has. */
+int json_measure(const json_t *value, gint64 *bytes);
+
 /* Takes `value`; NULL removes the key. Objects on the way are made, or replaced by shallow copies,
  * so after json_copy(root) this never changes a value that others hold. */
 void json_put(json_t *root, const char *path, json_t *value);
