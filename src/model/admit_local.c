@@ -1,0 +1,47 @@
+/* Warns of the fields that the schemas mark as ignored on the local back end. */
+#include "base/quantity.h"
+#include "base/text.h"
+#include "model/object.h"
+#include "model/walk.h"
+
+/* False, "" and an empty list ask for nothing, so nothing is lost by ignoring them. */
+static bool asks_for_nothing(const json_t *value) {
+    return json_is_false(value) || text_is(json_string_value(value), "") ||
+           (json_is_array(value) && !json_array_size(value)) ||
+           (json_is_object(value) && !json_object_size(value));
+}
+
+static const char *why_ignored(const Schema *schema, const char *key, const json_t *value) {
+    if (schema == &RESOURCE_LIST)
+        return g_strv_contains(WORDS("cpu", "memory", GPU_RESOURCE), key) || !quantity_units(value)
+                   ? NULL
+                   : "only cpu, memory and " GPU_RESOURCE " are counted";
+    const Member *member = schema_member(schema, key);
+    return member && member->ignored && !asks_for_nothing(value) ? member->ignored : NULL;
+}
+
+static void warn_below(const Schema *schema, const json_t *value, GString *path,
+                       Findings *findings) {
+    if (!schema || schema->shape == SHAPE_OPEN)
+        return;
+    EACH_FIELD(key, field, value) {
+        size_t length = path_push(path, key);
+        const char *why = why_ignored(schema, key, field);
+        if (why)
+            findings_warn(findings, path->str,
+                          "has no effect on this machine: %s; remove it to silence this", why);
+        else
+            warn_below(schema_child(schema, key), field, path, findings);
+        g_string_truncate(path, length);
+    }
+    EACH_ITEM(item, value) {
+        size_t length = path_push_index(path, item_index);
+        warn_below(schema->item, item, path, findings);
+        g_string_truncate(path, length);
+    }
+}
+
+void admit_warn_local(const Kind *kind, const json_t *object, Findings *findings) {
+    g_autoptr(GString) path = g_string_new(NULL);
+    warn_below(schema_of_kind(kind_written(kind, object)), object, path, findings);
+}

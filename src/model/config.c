@@ -1,0 +1,138 @@
+#include "model/config.h"
+
+#include <gio/gio.h>
+#include <string.h>
+
+#include "base/document.h"
+#include "base/error.h"
+#include "base/home.h"
+#include "base/limits.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "model/object.h"
+#include "model/rules.h"
+
+/* Below these the server could not store its own objects. */
+enum { LEAST_BYTES = 4096, LEAST_DEPTH = 20, MOST_DEPTH = 1000 };
+
+/* The address of "HOST:PORT", or NULL after refusing it. */
+static GInetAddress *check_address(Walk *walk, const char *text) {
+    const char *colon = strrchr(text, ':');
+    g_autofree char *host = g_strndup(text, colon ? (size_t)(colon - text) : 0);
+    bool is_bracketed = *host == '[' && g_str_has_suffix(host, "]");
+    if (is_bracketed)
+        host[strlen(host) - 1] = '\0';
+    GInetAddress *address = NULL;
+    if (colon && g_ascii_string_to_unsigned(colon + 1, 10, 0, 65535, NULL, NULL) &&
+        is_bracketed == (strchr(host, ':') != NULL))
+        address = g_inet_address_new_from_string(text_is(host, "localhost") ? "127.0.0.1"
+                                                                            : host + is_bracketed);
+    if (!address)
+        walk_refuse(walk, NULL,
+                    "is \"%.80s\"; write an IP address and a port, as in 127.0.0.1:8080", text);
+    return address;
+}
+
+static void rule_address(Walk *walk, json_t *value) {
+    GInetAddress *address = check_address(walk, json_string_value(value));
+    g_clear_object(&address);
+}
+
+static void rule_loopback_address(Walk *walk, json_t *value) {
+    g_autoptr(GInetAddress) address = check_address(walk, json_string_value(value));
+    if (address && !g_inet_address_get_is_loopback(address))
+        walk_refuse(walk, NULL,
+                    "is not a loopback address, so the token would cross the network unencrypted; "
+                    "use 127.0.0.1 here, and listen.https for other machines");
+}
+
+static void rule_absolute_path(Walk *walk, json_t *value) {
+    if (*json_string_value(value) != '/')
+        walk_refuse(walk, NULL, "is \"%.80s\"; write the whole path, starting with /",
+                    json_string_value(value));
+}
+
+static void rule_size_limit(Walk *walk, json_t *value) {
+    if (quantity_units(value) < LEAST_BYTES)
+        walk_refuse(walk, NULL, "is under %d bytes; use more, with a unit as in 8Mi", LEAST_BYTES);
+}
+
+// clang-format off
+static const Schema SIZE_LIMIT = {SHAPE_QUANTITY, .rule = rule_size_limit};
+
+static const Schema CONFIG = {SHAPE_OBJECT, MEMBERS(
+    {"capacity", SCHEMA(SHAPE_MAP, .item = &QUANTITY, .rule = rule_resource_list,
+                        .choices = WORDS("cpu", "memory", GPU_RESOURCE))},
+    {"cgroups", &BOOLEAN},
+    {"listen", OBJECT(
+        {"http", STRING_WITH(rule_loopback_address)},
+        {"https", STRING_WITH(rule_address)})},
+    {"images", LIST(OBJECT(
+        {"match", STRING_WITH(rule_image), REQUIRED},
+        {"environment", STRING_WITH(rule_absolute_path)},
+        {"entrypoint", &STRINGS},
+        {"folder", STRING_WITH(rule_absolute_path)},
+        {"env", &STRING_MAP}))},
+    {"limits", OBJECT(
+        {"objectBytes", &SIZE_LIMIT},
+        {"objectDepth", BETWEEN(LEAST_DEPTH, MOST_DEPTH)},
+        {"manifestBytes", &SIZE_LIMIT},
+        {"replicas", &POSITIVE},
+        {"logBytes", &SIZE_LIMIT},
+        {"watchBacklogBytes", &SIZE_LIMIT})})};
+// clang-format on
+
+static void apply_limits(const json_t *given) {
+    const struct {
+        const char *key;
+        gint64 *limit;
+    } settings[] = {{"objectBytes", &limits.object_bytes},
+                    {"objectDepth", &limits.object_depth},
+                    {"manifestBytes", &limits.manifest_bytes},
+                    {"replicas", &limits.replicas},
+                    {"logBytes", &limits.log_bytes},
+                    {"watchBacklogBytes", &limits.watch_backlog_bytes}};
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        if (json_at(given, settings[i].key))
+            *settings[i].limit = quantity_units(json_at(given, settings[i].key));
+    }
+}
+
+static void append_findings(GString *report, const Document *document, const json_t *list) {
+    EACH_ITEM(finding, list) {
+        const char *field = json_string_at(finding, "field");
+        g_string_append_printf(report, "%s%s:%d: %s: %s", report->len ? "\n" : "",
+                               document_file(document), document_line(document, field),
+                               *field ? field : "the file", json_string_at(finding, "message"));
+    }
+}
+
+json_t *config_load(GError **error) {
+    g_autofree char *path = home_path(HOME_CONFIG, NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return json_object();
+    g_autoptr(GPtrArray) documents = documents_read(path, error);
+    if (!documents)
+        return NULL;
+    if (documents->len == 0)
+        return json_object();
+    if (documents->len > 1) {
+        error_set(error, WHERRY_ERROR_INVALID,
+                  "%s:%d: a second document starts here; keep all settings in one", path,
+                  document_line(documents->pdata[1], ""));
+        return NULL;
+    }
+    json_t *config = document_value(documents->pdata[0]);
+    g_auto(Findings) findings = {0};
+    walk_start(&(Walk){&findings, UNKNOWN_FIELDS_REFUSE}, "", &CONFIG, config);
+    /* Nobody would see a warning from a server that starts in the background. */
+    g_autoptr(GString) report = g_string_new(NULL);
+    append_findings(report, documents->pdata[0], findings.errors);
+    append_findings(report, documents->pdata[0], findings.warnings);
+    if (report->len) {
+        error_set(error, WHERRY_ERROR_INVALID, "%s", report->str);
+        return NULL;
+    }
+    apply_limits(json_at(config, "limits"));
+    return json_incref(config);
+}

@@ -1,0 +1,33 @@
+/* The rules that the schemas name. Each reports through the walk. */
+#pragma once
+#include "model/walk.h"
+
+enum { LONGEST_LABEL = 63, LONGEST_NAME = 253 };
+
+/* rules_metadata.c */
+Rule rule_object_name, rule_label_name, rule_labels, rule_annotations, rule_data_keys;
+
+/* Checks the name of the walk's object, or the one that generateName would give. */
+void check_own_name(Walk *walk);
+
+/* Checks that the job's name, followed by `suffix`, is short enough to name a pod. */
+void check_pod_name(Walk *walk, const char *suffix);
+
+bool is_label_name(const char *text);
+
+/* rules_pod.c */
+Rule rule_resource_list, rule_resources, rule_exactly_one, rule_field_path, rule_variable,
+    rule_filled_in, rule_inner_path, rule_image, rule_volume, rule_runnable_pod;
+
+/* rules_job.c */
+Rule rule_tf_job, rule_listed_tf_job, rule_pytorch_job, rule_xgboost_job, rule_jax_job,
+    rule_batch_job, rule_process_count;
+
+/* False if a job may not have this many replicas. */
+bool check_replica_total(Walk *walk, const char *below, gint64 total);
+
+/* rules_trainer.c */
+Rule rule_train_job, rule_runtime;
+
+/* rules_update.c: refuses each change to a field that cannot change. */
+void check_update(const Kind *kind, const json_t *object, const json_t *old, Findings *findings);
