@@ -1,0 +1,168 @@
+#include "cli/api.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "model/job.h"
+
+#define PAGE_SIZE "500"
+#define TABLE_TYPE "application/json;as=Table;v=v1;g=meta.k8s.io"
+
+void route_add(char **route, const char *parameter, const char *value) {
+    if (!value)
+        return;
+    g_autofree char *before = *route;
+    g_autofree char *escaped = g_uri_escape_string(value, NULL, FALSE);
+    *route = g_strconcat(before, strchr(before, '?') ? "&" : "?", parameter, "=", escaped, NULL);
+}
+
+static char *escape_segment(const char *text) {
+    /* These would be resolved as steps along the path. No object has such a name. */
+    if (text_is(text, "") || text_is(text, ".") || text_is(text, ".."))
+        return g_strconcat("%22", text, "%22", NULL);
+    return text ? g_uri_escape_string(text, NULL, FALSE) : NULL;
+}
+
+char *route_for(const Kind *kind, const char *namespace, const char *name) {
+    g_autofree char *escaped_namespace = escape_segment(kind->namespaced ? namespace : NULL);
+    g_autofree char *escaped_name = escape_segment(name);
+    return kind_route(kind, escaped_namespace, escaped_name);
+}
+
+char *route_of_object(const json_t *object) {
+    return route_for(object_kind(object), object_namespace(object), object_name(object));
+}
+
+char *route_of_selection(const Selection *selection) {
+    char *route = route_for(selection->kind, selection->namespace, NULL);
+    route_add(&route, "labelSelector", selection->labels);
+    route_add(&route, "fieldSelector", selection->fields);
+    return route;
+}
+
+char *route_about(const json_t *object, const char *what) {
+    return g_strdup_printf("/wherry/v1/namespaces/%s/%s/%s/%s", object_namespace(object),
+                           object_kind(object)->plural, object_name(object), what);
+}
+
+const Kind *object_kind(const json_t *object) {
+    return kind_for_name(json_string_at(object, "apiVersion"), json_string_at(object, "kind"));
+}
+
+char *object_reference(const json_t *object) {
+    const Kind *kind = object_kind(object);
+    const char *name =
+        json_string_or(object, "metadata.name", json_string_at(object, "metadata.generateName"));
+    return g_strconcat(kind->singular, *kind->group ? "." : "", kind->group, "/", name, NULL);
+}
+
+char *object_arguments(const json_t *object) {
+    const char *namespace = json_string_or(object, "metadata.namespace", "default");
+    return text_is(namespace, "default")
+               ? g_strdup(object_name(object))
+               : g_strconcat(object_name(object), " -n ", namespace, NULL);
+}
+
+json_t *api_get(Client *client, const Kind *kind, const char *namespace, const char *name,
+                GError **error) {
+    g_autofree char *route = route_for(kind, namespace, name);
+    return client_get(client, route, error);
+}
+
+json_t *api_get_about(Client *client, const json_t *object, const char *what, GError **error) {
+    g_autofree char *route = route_about(object, what);
+    return client_get(client, route, error);
+}
+
+json_t *api_patch(Client *client, const json_t *object, const json_t *patch, GError **error) {
+    g_autofree char *route = route_of_object(object);
+    return client_call(client, "PATCH", route, patch, error);
+}
+
+json_t *api_set_suspended(Client *client, const json_t *job, bool suspended, GError **error) {
+    json_auto_t *patch = job_suspend_patch(job, suspended);
+    return api_patch(client, job, patch, error);
+}
+
+static json_t *join_pages(Client *client, const Selection *selection, const char *accept,
+                          const char *entries, GError **error) {
+    json_auto_t *whole = NULL;
+    g_autofree char *next = NULL;
+    do {
+        g_autofree char *route = route_of_selection(selection);
+        route_add(&route, "limit", PAGE_SIZE);
+        route_add(&route, "continue", next);
+        json_auto_t *page = client_get_as(client, route, accept, error);
+        if (!page)
+            return NULL;
+        g_free(next);
+        next = g_strdup(json_string_at(page, "metadata.continue"));
+        if (whole)
+            json_array_extend(json_edit_array(whole, entries), json_at(page, entries));
+        else
+            whole = json_incref(page);
+    } while (next && *next);
+    return json_incref(whole);
+}
+
+json_t *api_list(Client *client, const Selection *selection, GError **error) {
+    json_t *list = join_pages(client, selection, NULL, "items", error);
+    EACH_ITEM(item, json_at(list, "items")) {
+        /* Kubernetes leaves these out of the items of its own kinds. */
+        if (!json_at(item, "kind")) {
+            json_put(item, "apiVersion", json_string(selection->kind->api_version));
+            json_put(item, "kind", json_string(selection->kind->name));
+        }
+    }
+    return list;
+}
+
+json_t *api_list_table(Client *client, const Selection *selection, GError **error) {
+    return join_pages(client, selection, TABLE_TYPE, "rows", error);
+}
+
+json_t *api_collect(Client *client, const Selection *selection, GError **error) {
+    json_auto_t *objects = json_array();
+    for (KindId id = 0; id < KIND_COUNT; id++) {
+        if (selection->kind ? id != selection->kind->id : !kind_get(id)->is_job)
+            continue;
+        Selection of_kind = *selection;
+        of_kind.kind = selection->kind ? selection->kind : kind_get(id);
+        json_auto_t *list = api_list(client, &of_kind, error);
+        if (!list)
+            return NULL;
+        json_array_extend(objects, json_at(list, "items"));
+    }
+    return json_incref(objects);
+}
+
+bool api_request_each(Client *client, const json_t *objects, RequestFunction start,
+                      GError **error) {
+    GQueue in_flight = G_QUEUE_INIT;
+    bool succeeded = true;
+    for (size_t next = 0;;) {
+        while (succeeded && next < json_array_size(objects) && in_flight.length < WRITES_IN_FLIGHT)
+            g_queue_push_tail(&in_flight, start(client, json_array_get(objects, next++)));
+        if (!in_flight.length)
+            return succeeded;
+        g_autoptr(GError) failure = NULL;
+        json_decref(request_finish(g_queue_pop_head(&in_flight), NULL, &failure));
+        if (succeeded && failure && !error_is(failure, WHERRY_ERROR_NOT_FOUND)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            succeeded = false;
+        }
+    }
+}
+
+Request *request_deletion(Client *client, const json_t *object) {
+    g_autofree char *route = route_of_object(object);
+    route_add(&route, "propagationPolicy", "Foreground");
+    return request_start(client, "DELETE", route, NULL);
+}
+
+Request *request_suspension(Client *client, const json_t *job) {
+    g_autofree char *route = route_of_object(job);
+    json_auto_t *patch = job_suspend_patch(job, true);
+    return request_start(client, "PATCH", route, patch);
+}

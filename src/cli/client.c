@@ -1,0 +1,318 @@
+#include "cli/client.h"
+
+#include <gio/gunixsocketaddress.h>
+#include <libsoup/soup.h>
+
+#include "base/error.h"
+#include "base/home.h"
+#include "base/text.h"
+#include "cli/local_server.h"
+#include "cli/output.h"
+
+enum { MAX_CONNECTIONS = 2 * WRITES_IN_FLIGHT, MOST_TRIES = 4 };
+
+struct Client {
+    SoupSession *session;
+    char *url; /* NULL for this home's server */
+    char *authorization;
+    GHashTable *said_warnings;
+};
+
+struct Request {
+    Client *client;
+    const char *method;
+    char *url;
+    const char *accept;
+    GBytes *json;
+    GInputStream *upload;
+    gssize upload_length;
+    bool is_download;
+    int tries;
+
+    SoupMessage *message;
+    bool is_answered;
+    GBytes *reply;
+    GInputStream *download;
+    GError *failure;
+};
+
+static void request_free(Request *request) {
+    g_free(request->url);
+    g_clear_pointer(&request->json, g_bytes_unref);
+    g_clear_pointer(&request->reply, g_bytes_unref);
+    g_clear_object(&request->download);
+    g_clear_object(&request->message);
+    g_clear_error(&request->failure);
+    g_free(request);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
+
+static SoupSession *session_new(const char *property, void *value) {
+    /* Naming no proxy resolver also keeps GIO from loading its modules. */
+    return soup_session_new_with_options(
+        "proxy-resolver", NULL, "timeout", 0, "max-conns", MAX_CONNECTIONS, "max-conns-per-host",
+        MAX_CONNECTIONS, "user-agent", "wherry/" WHERRY_VERSION, property, value, NULL);
+}
+
+static SoupSession *local_session(GError **error) {
+    if (!local_server_answers() && !local_server_start(error))
+        return NULL;
+    g_autofree char *path = home_socket_path();
+    g_autoptr(GSocketAddress) address = g_unix_socket_address_new(path);
+    return session_new("remote-connectable", address);
+}
+
+static SoupSession *remote_session(const Target *target, GError **error) {
+    if (!target->ca_file)
+        return session_new(NULL, NULL);
+    g_autoptr(GTlsDatabase) authorities = g_tls_file_database_new(target->ca_file, error);
+    if (!authorities) {
+        g_prefix_error(error, "WHERRY_CA_FILE: ");
+        return NULL;
+    }
+    return session_new("tls-database", authorities);
+}
+
+static bool check_version(Client *client, GError **error) {
+    json_auto_t *status = client_get(client, STATUS_ROUTE, error);
+    if (status && !json_is_at(status, "version", WHERRY_VERSION))
+        say_warning("the server is version %s, and this command is " WHERRY_VERSION "%s",
+                    json_string_or(status, "version", "unknown"),
+                    client->url ? "" : "; `wherry stop` makes way for it, and jobs keep running");
+    return status != NULL;
+}
+
+Client *client_open(const Target *target, GError **error) {
+    bool is_remote = target && target->url;
+    SoupSession *session = is_remote ? remote_session(target, error) : local_session(error);
+    if (!session)
+        return NULL;
+    g_autoptr(Client) client = g_new0(Client, 1);
+    client->session = session;
+    client->said_warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (is_remote) {
+        client->url = g_strdup(target->url);
+        client->authorization = g_strconcat("Bearer ", target->token, NULL);
+    }
+    return check_version(client, error) ? g_steal_pointer(&client) : NULL;
+}
+
+void client_free(Client *client) {
+    soup_session_abort(client->session);
+    while (g_main_context_iteration(NULL, FALSE))
+        continue;
+    g_object_unref(client->session);
+    g_hash_table_unref(client->said_warnings);
+    g_free(client->url);
+    g_free(client->authorization);
+    g_free(client);
+}
+
+bool client_is_local(const Client *client) {
+    return !client->url;
+}
+
+void client_mute_warning(Client *client, const char *text) {
+    g_hash_table_add(client->said_warnings, g_strdup(text));
+}
+
+static gboolean is_part_of(void *said, void *unused, void *warning) {
+    return strstr(warning, said) != NULL;
+}
+
+static void print_warning(const char *header, const char *value, void *data) {
+    Client *client = data;
+    const char *quoted = strchr(value, '"');
+    if (g_ascii_strcasecmp(header, "Warning") != 0 || !quoted)
+        return;
+    /* libsoup unquotes only the values of parameters. */
+    g_autofree char *parameter = g_strconcat("text=", quoted, NULL);
+    GHashTable *parameters = soup_header_parse_param_list(parameter);
+    char *text = g_hash_table_lookup(parameters, "text");
+    if (text && *text && !g_hash_table_find(client->said_warnings, is_part_of, text)) {
+        say_warning("%s", text);
+        client_mute_warning(client, text);
+    }
+    soup_header_free_param_list(parameters);
+}
+
+static void on_answer(GObject *session, GAsyncResult *result, void *data) {
+    Request *request = data;
+    if (request->is_download)
+        request->download =
+            soup_session_send_finish(SOUP_SESSION(session), result, &request->failure);
+    else
+        request->reply =
+            soup_session_send_and_read_finish(SOUP_SESSION(session), result, &request->failure);
+    request->is_answered = true;
+}
+
+static void request_send(Request *request) {
+    Client *client = request->client;
+    g_clear_object(&request->message);
+    g_clear_error(&request->failure);
+    request->is_answered = false;
+    request->tries++;
+    SoupMessage *message = request->message = soup_message_new(request->method, request->url);
+    /* Without the second, libsoup opens a new connection for every POST. */
+    soup_message_add_flags(message, SOUP_MESSAGE_NO_REDIRECT | SOUP_MESSAGE_IDEMPOTENT);
+    SoupMessageHeaders *headers = soup_message_get_request_headers(message);
+    if (client->authorization)
+        soup_message_headers_append(headers, "Authorization", client->authorization);
+    if (request->accept)
+        soup_message_headers_append(headers, "Accept", request->accept);
+    if (request->json)
+        soup_message_set_request_body_from_bytes(
+            message,
+            text_is(request->method, "PATCH") ? "application/merge-patch+json" : "application/json",
+            request->json);
+    if (request->upload)
+        soup_message_set_request_body(message, "application/octet-stream", request->upload,
+                                      request->upload_length);
+    if (request->is_download)
+        soup_session_send_async(client->session, message, G_PRIORITY_DEFAULT, NULL, on_answer,
+                                request);
+    else
+        soup_session_send_and_read_async(client->session, message, G_PRIORITY_DEFAULT, NULL,
+                                         on_answer, request);
+}
+
+static Request *request_new(Client *client, const char *method, const char *route) {
+    Request *request = g_new0(Request, 1);
+    request->client = client;
+    request->method = method;
+    request->url = g_strconcat(client->url ? client->url : "http://localhost", route, NULL);
+    return request;
+}
+
+static bool may_send_again(const Request *request) {
+    bool never_arrived =
+        g_error_matches(request->failure, G_IO_ERROR, G_IO_ERROR_CONNECTION_REFUSED) ||
+        g_error_matches(request->failure, G_IO_ERROR, G_IO_ERROR_NOT_FOUND);
+    bool is_repeatable = text_is(request->method, "GET") || text_is(request->method, "PATCH");
+    return client_is_local(request->client) && request->tries < MOST_TRIES && !request->upload &&
+           (never_arrived || is_repeatable);
+}
+
+static bool report_lost(const Request *request, GError **error) {
+    const char *url = request->client->url;
+    if (!url)
+        return error_set(error, WHERRY_ERROR_UNAVAILABLE,
+                         "lost the server: %s; try again, and see %s/" HOME_SERVER_LOG,
+                         request->failure->message, home_folder());
+    return error_set(error, WHERRY_ERROR_UNAVAILABLE, "cannot reach %s: %s; %s", url,
+                     request->failure->message,
+                     request->failure->domain == G_TLS_ERROR
+                         ? "set WHERRY_CA_FILE to a file that holds its certificate"
+                         : "check the address, and that Wherry runs there");
+}
+
+static json_t *parse_bytes(GBytes *bytes, GError **error) {
+    return json_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+}
+
+static bool report_refusal(const Request *request, json_t **status, GError **error) {
+    json_auto_t *reply = request->download ? body_read_json(request->download, NULL)
+                                           : parse_bytes(request->reply, NULL);
+    guint code = soup_message_get_status(request->message);
+    if (code == SOUP_STATUS_UNAUTHORIZED && request->client->url)
+        return error_set(error, WHERRY_ERROR_UNAUTHORIZED,
+                         "%s refused the token; use the one that `wherry status -o json` prints "
+                         "there",
+                         request->client->url);
+    if (!json_is_at(reply, "kind", "Status"))
+        return error_set(error, WHERRY_ERROR_UNAVAILABLE,
+                         "%s answered with HTTP status %u; check that it is a Wherry server",
+                         request->url, code);
+    g_propagate_error(error, error_from_status(reply));
+    if (status)
+        *status = json_incref(reply);
+    return false;
+}
+
+static bool request_wait(Request *request, json_t **status, GError **error) {
+    for (;;) {
+        while (!request->is_answered)
+            g_main_context_iteration(NULL, TRUE);
+        if (!request->failure)
+            break;
+        if (!may_send_again(request))
+            return report_lost(request, error);
+        if (!local_server_answers() && !local_server_start(error))
+            return false;
+        request_send(request);
+    }
+    soup_message_headers_foreach(soup_message_get_response_headers(request->message), print_warning,
+                                 request->client);
+    return SOUP_STATUS_IS_SUCCESSFUL(soup_message_get_status(request->message)) ||
+           report_refusal(request, status, error);
+}
+
+Request *request_start(Client *client, const char *method, const char *route, const json_t *body) {
+    Request *request = request_new(client, method, route);
+    if (body) {
+        char *text = json_compact(body);
+        request->json = g_bytes_new_take(text, strlen(text));
+    }
+    request_send(request);
+    return request;
+}
+
+json_t *request_finish(Request *request, json_t **status, GError **error) {
+    g_autoptr(Request) owned = request;
+    if (!request_wait(owned, status, error))
+        return NULL;
+    return g_bytes_get_size(owned->reply) ? parse_bytes(owned->reply, error) : json_object();
+}
+
+json_t *client_call(Client *client, const char *method, const char *route, const json_t *body,
+                    GError **error) {
+    return request_finish(request_start(client, method, route, body), NULL, error);
+}
+
+json_t *client_get(Client *client, const char *route, GError **error) {
+    return client_get_as(client, route, NULL, error);
+}
+
+json_t *client_get_as(Client *client, const char *route, const char *accept, GError **error) {
+    Request *request = request_new(client, "GET", route);
+    request->accept = accept;
+    request_send(request);
+    return request_finish(request, NULL, error);
+}
+
+GInputStream *client_download(Client *client, const char *route, bool *is_json, GError **error) {
+    g_autoptr(Request) request = request_new(client, "GET", route);
+    request->is_download = true;
+    request_send(request);
+    if (!request_wait(request, NULL, error))
+        return NULL;
+    SoupMessageHeaders *headers = soup_message_get_response_headers(request->message);
+    if (is_json)
+        *is_json =
+            text_is(soup_message_headers_get_content_type(headers, NULL), "application/json");
+    return g_steal_pointer(&request->download);
+}
+
+bool client_upload(Client *client, const char *route, GInputStream *body, gssize length,
+                   GError **error) {
+    g_autoptr(Request) request = request_new(client, "PUT", route);
+    request->upload = body;
+    request->upload_length = length;
+    request_send(request);
+    return request_wait(request, NULL, error);
+}
+
+json_t *body_read_json(GInputStream *body, GError **error) {
+    g_autoptr(GOutputStream) memory = g_memory_output_stream_new_resizable();
+    if (g_output_stream_splice(memory, body, G_OUTPUT_STREAM_SPLICE_CLOSE_TARGET, NULL, error) < 0)
+        return NULL;
+    g_autoptr(GBytes) bytes = g_memory_output_stream_steal_as_bytes(G_MEMORY_OUTPUT_STREAM(memory));
+    return parse_bytes(bytes, error);
+}
+
+void body_abandon(GInputStream *body) {
+    g_autoptr(GCancellable) cancelled = g_cancellable_new();
+    g_cancellable_cancel(cancelled);
+    g_input_stream_close(body, cancelled, NULL);
+}

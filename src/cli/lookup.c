@@ -1,0 +1,188 @@
+#include "cli/lookup.h"
+
+#include <string.h>
+
+bool lookup_kind(const char *word, const Kind **kind) {
+    bool is_any_job = !g_ascii_strcasecmp(word, "jobs") || !g_ascii_strcasecmp(word, "job");
+    *kind = is_any_job ? NULL : kind_for_word(word);
+    return is_any_job || *kind;
+}
+
+const char *lookup_nearest_kind(const char *word) {
+    const char *plurals[KIND_COUNT + 1] = {0};
+    for (KindId id = 0; id < KIND_COUNT; id++)
+        plurals[id] = kind_get(id)->plural;
+    return text_nearest(word, plurals);
+}
+
+static bool add_if_found(Client *client, const Kind *kind, const char *namespace, const char *name,
+                         json_t *found, GError **error) {
+    g_autoptr(GError) failure = NULL;
+    json_t *object = api_get(client, kind, namespace, name, &failure);
+    if (object)
+        json_array_append_new(found, object);
+    if (object || error_is(failure, WHERRY_ERROR_NOT_FOUND))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
+static char *hint_for_missing(Client *client, const Kind *kind, const char *namespace,
+                              const char *name) {
+    g_autofree char *by_name = g_strconcat("metadata.name=", name, NULL);
+    json_auto_t *namesakes = api_collect(client, &(Selection){kind, .fields = by_name}, NULL);
+    const char *elsewhere = object_namespace(json_array_get(namesakes, 0));
+    if (elsewhere)
+        return g_strdup_printf("there is one in %s, so add -n %s", elsewhere, elsewhere);
+
+    json_auto_t *neighbours = api_collect(client, &(Selection){kind, namespace}, NULL);
+    g_autofree const char **names = g_new0(const char *, json_array_size(neighbours) + 1);
+    /* A name that `run` made is the script's, with a suffix that is easy to forget. */
+    const json_t *newest_longer = NULL;
+    EACH_ITEM(neighbour, neighbours) {
+        names[neighbour_index] = object_name(neighbour);
+        if (g_str_has_prefix(object_name(neighbour), name) &&
+            time_at(neighbour, "metadata.creationTimestamp") >=
+                time_at(newest_longer, "metadata.creationTimestamp"))
+            newest_longer = neighbour;
+    }
+    const char *nearest = newest_longer ? object_name(newest_longer) : text_nearest(name, names);
+    if (nearest)
+        return g_strdup_printf("did you mean %s?", nearest);
+    return g_strdup_printf("`wherry get %s%s` lists those that exist", kind ? kind->plural : "jobs",
+                           !kind || kind->namespaced ? " -A" : "");
+}
+
+static void report_missing(Client *client, const Kind *kind, const char *namespace,
+                           const char *name, GError **error) {
+    g_autofree char *hint = hint_for_missing(client, kind, namespace, name);
+    bool is_namespaced = !kind || kind->namespaced;
+    error_set(error, WHERRY_ERROR_NOT_FOUND, "%s \"%s\" not found%s%s; %s",
+              kind ? kind->singular : "job", name, is_namespaced ? " in the namespace " : "",
+              is_namespaced ? namespace : "", hint);
+}
+
+static void report_ambiguous(const json_t *found, GError **error) {
+    g_autoptr(GString) choices = g_string_new(NULL);
+    EACH_ITEM(job, found) {
+        const Kind *kind = object_kind(job);
+        g_string_append_printf(choices, "%s%s/%s", job_index ? " or " : "",
+                               kind->id == KIND_BATCH_JOB ? "job.batch" : kind->singular,
+                               object_name(job));
+    }
+    error_set(error, WHERRY_ERROR_CONFLICT, "%zu jobs are named \"%s\"; write %s",
+              json_array_size(found), object_name(json_array_get(found, 0)), choices->str);
+}
+
+static json_t *lookup_name(Client *client, const Kind *kind, bool or_pod, const char *namespace,
+                           const char *name, GError **error) {
+    json_auto_t *found = json_array();
+    if (kind && !add_if_found(client, kind, namespace, name, found, error))
+        return NULL;
+    for (KindId id = 0; !kind && id < KIND_COUNT; id++) {
+        if (kind_get(id)->is_job &&
+            !add_if_found(client, kind_get(id), namespace, name, found, error))
+            return NULL;
+    }
+    if (or_pod && !json_array_size(found) &&
+        !add_if_found(client, kind_get(KIND_POD), namespace, name, found, error))
+        return NULL;
+    if (json_array_size(found) == 1)
+        return json_incref(json_array_get(found, 0));
+    if (json_array_size(found))
+        report_ambiguous(found, error);
+    else
+        report_missing(client, kind, namespace, name, error);
+    return NULL;
+}
+
+static bool refuse_kind(const char *word, GError **error) {
+    const char *nearest = lookup_nearest_kind(word);
+    if (nearest)
+        return usage_error(error, "\"%s\" is not a kind; did you mean %s?", word, nearest);
+    return usage_error(error, "\"%s\" is not a kind; use one such as jobs, pods or tfjobs", word);
+}
+
+json_t *lookup_word(Client *client, const char *namespace, const char *word, GError **error) {
+    const char *slash = strchr(word, '/');
+    if (!slash)
+        return lookup_name(client, NULL, true, namespace, word, error);
+    g_autofree char *kind_word = g_strndup(word, (size_t)(slash - word));
+    const Kind *kind;
+    if (lookup_kind(kind_word, &kind))
+        return lookup_name(client, kind, false, namespace, slash + 1, error);
+    refuse_kind(kind_word, error);
+    return NULL;
+}
+
+static bool picks_by_flag(const Invocation *invocation) {
+    return flag_given(invocation, "all") || flag_given(invocation, "selector");
+}
+
+/* A single word is always a name, so that a job may be called "node". */
+static bool starts_with_kind(const Invocation *invocation, const Kind **kind) {
+    *kind = NULL;
+    return invocation->words->len > (picks_by_flag(invocation) ? 0 : 1) &&
+           lookup_kind(invocation_word(invocation, 0), kind);
+}
+
+bool lookup_check_usage(const Invocation *invocation, GError **error) {
+    const char *command = invocation->command->name;
+    const Kind *kind;
+    const char *name = invocation_word(invocation, starts_with_kind(invocation, &kind));
+    if (picks_by_flag(invocation) && name)
+        return usage_error(error, "%s was given both \"%s\" and --%s; use one or the other",
+                           command, name, flag_given(invocation, "all") ? "all" : "selector");
+    if (!picks_by_flag(invocation) && !name)
+        return usage_error(error, "%s needs the name of a job; `wherry get jobs` lists them",
+                           command);
+    /* An unset variable in a script must not mean everything. */
+    if (text_is(flag_text(invocation, "selector"), ""))
+        return usage_error(error, "--selector is empty; give labels such as team=a");
+    return true;
+}
+
+json_t *lookup_all(Client *client, const Invocation *invocation, GError **error) {
+    const char *namespace = invocation_namespace(invocation);
+    const Kind *kind;
+    bool has_kind = starts_with_kind(invocation, &kind);
+    if (picks_by_flag(invocation))
+        return api_collect(client, &(Selection){kind, namespace, flag_text(invocation, "selector")},
+                           error);
+    json_auto_t *objects = json_array();
+    const char *word;
+    for (guint i = has_kind; (word = invocation_word(invocation, i)); i++) {
+        g_autoptr(GError) failure = NULL;
+        json_auto_t *object = has_kind ? lookup_name(client, kind, false, namespace, word, &failure)
+                                       : lookup_word(client, namespace, word, &failure);
+        if (error_is(failure, WHERRY_ERROR_NOT_FOUND) && flag_given(invocation, "ignore-not-found"))
+            continue;
+        if (!object) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return NULL;
+        }
+        if (!json_find(objects, "metadata.uid", object_uid(object)))
+            json_array_append(objects, object);
+    }
+    return json_incref(objects);
+}
+
+json_t *lookup_one(const Invocation *invocation, Client **client, GError **error) {
+    const Kind *kind;
+    if (invocation->words->len > 1u + starts_with_kind(invocation, &kind)) {
+        usage_error(error, "%s takes one name; give NAME, KIND/NAME or KIND NAME",
+                    invocation->command->name);
+        return NULL;
+    }
+    if (!lookup_check_usage(invocation, error) || !(*client = client_open(NULL, error)))
+        return NULL;
+    json_auto_t *objects = lookup_all(*client, invocation, error);
+    return json_incref(json_array_get(objects, 0));
+}
+
+bool lookup_check_runs(const Invocation *invocation, const json_t *object, GError **error) {
+    const Kind *kind = object_kind(object);
+    return kind->is_job || kind->id == KIND_POD ||
+           usage_error(error, "%s is a %s, which does not run; give %s a job or a pod",
+                       object_name(object), kind->name, invocation->command->name);
+}
