@@ -1,0 +1,71 @@
+#include "cli/follow.h"
+#include "cli/lookup.h"
+#include "cli/output.h"
+#include "cli/watch.h"
+#include "model/job.h"
+
+static gint64 attempt_of(const json_t *job) {
+    return json_integer_or(job, "status.progress.attempt", 0);
+}
+
+static bool has_woken(const json_t *job, bool is_gone, void *attempt) {
+    *(gint64 *)attempt = attempt_of(job);
+    return !text_is(job_state(job), "Suspended");
+}
+
+/* Waits until the status shows it, or the logs would end at once on the old one. */
+static bool wake(Client *client, json_t *job, gint64 *first_attempt, GError **error) {
+    json_auto_t *sleeping = json_pack("[O]", job);
+    if (!await_objects(client, sleeping, settled_when_stopped, NULL, NO_TIMEOUT, error))
+        return false;
+    json_auto_t *resumed = api_set_suspended(client, job, false, error);
+    if (!resumed)
+        return false;
+    json_auto_t *waking = json_pack("[O]", resumed);
+    gint64 attempt = 0;
+    if (!await_objects(client, waking, has_woken, &attempt, NO_TIMEOUT, error))
+        return false;
+    *first_attempt = MIN(attempt, attempt_of(resumed) + 1);
+    return true;
+}
+
+static bool run_resume(Invocation *invocation, GError **error) {
+    g_autoptr(Client) client = NULL;
+    json_auto_t *job = lookup_one(invocation, &client, error);
+    if (!job)
+        return false;
+    if (!object_kind(job)->is_job)
+        return usage_error(error, "%s is a %s; only a job can be resumed", object_name(job),
+                           object_kind(job)->name);
+    if (job_is_finished(job))
+        return error_set(error, WHERRY_ERROR_CONFLICT,
+                         "%s has already finished (%s); start a new job with `wherry run`",
+                         object_name(job), job_state(job));
+
+    bool is_attached = !flag_given(invocation, "detach");
+    gint64 first_attempt = attempt_of(job);
+    bool is_suspended = json_is_true(job_policy(job, "suspend"));
+    if (is_suspended && !wake(client, job, &first_attempt, error))
+        return false;
+    g_autofree char *reference = object_reference(job);
+    const char *outcome = is_suspended ? "resumed" : "was not suspended";
+    if (!is_attached) {
+        printf("%s %s\n", reference, outcome);
+        return true;
+    }
+    interrupts_catch();
+    say("%s %s", reference, outcome);
+    return job_attach(invocation, client, job, first_attempt, error);
+}
+
+const Command RESUME_COMMAND = {
+    .name = "resume",
+    .summary = "Start a suspended job again, and follow its output",
+    .usage = "resume NAME [flags]",
+    .details = "The job's command starts afresh with the same $WHERRY_OUTPUT, where it finds its\n"
+               "checkpoint. As with `run`, Ctrl-C suspends it.",
+    .examples = "resume mnist",
+    .flags = (const Flag[]){{"detach", 'd', NULL, "return at once"}, NAMESPACE_FLAG, {0}},
+    .takes_words = true,
+    .run = run_resume,
+};
