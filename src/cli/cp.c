@@ -1,0 +1,62 @@
+#include <string.h>
+
+#include "base/quantity.h"
+#include "cli/lookup.h"
+#include "cli/output.h"
+#include "cli/transfer.h"
+
+/* As with scp, ./a:b is a file here. */
+static bool is_remote(const char *word) {
+    return strchr(word, ':') && !strchr("./~:", word[0]);
+}
+
+static bool run_cp(Invocation *invocation, GError **error) {
+    const char *from = invocation_word(invocation, 0);
+    const char *to = invocation_word(invocation, 1);
+    if (invocation->words->len != 2 || is_remote(from) == is_remote(to) || !*from || !*to)
+        return usage_error(error, "cp takes one NAME:PATH and one path on this machine; write "
+                                  "`wherry cp NAME:PATH FOLDER`, or the reverse");
+    const char *remote = is_remote(from) ? from : to;
+    g_autofree char *name = g_strndup(remote, strcspn(remote, ":"));
+    const char *path = strchr(remote, ':') + 1;
+    g_auto(GStrv) steps = g_strsplit(path, "/", -1);
+    if (path[0] == '/' || g_strv_contains((const char *const *)steps, ".."))
+        return usage_error(error,
+                           "\"%s\" leads outside the folder of %s; give a path within it, such as "
+                           "%s:model, or %s: for everything",
+                           path, name, name, name);
+
+    g_autoptr(Client) client = client_open(NULL, error);
+    json_auto_t *holder =
+        client ? lookup_word(client, invocation_namespace(invocation), name, error) : NULL;
+    if (!holder)
+        return false;
+    const Kind *kind = object_kind(holder);
+    if (!kind->is_job && kind->id != KIND_POD && kind->id != KIND_CLAIM)
+        return usage_error(error, "%s is a %s, which holds no files; name a job or pvc/NAME",
+                           object_name(holder), kind->name);
+    Transfer transfer = {client, holder};
+    if (remote == from ? !transfer_download(&transfer, path, to, error)
+                       : !transfer_upload(&transfer, from, path, error))
+        return false;
+    g_autofree char *size = bytes_describe(transfer.bytes);
+    if (!text_is(to, "-"))
+        say("copied %" G_GINT64_FORMAT " file%s, %s", transfer.files, text_plural(transfer.files),
+            size);
+    return true;
+}
+
+const Command CP_COMMAND = {
+    .name = "cp",
+    .summary = "Copy files from or to a job's $WHERRY_OUTPUT, or a volume claim",
+    .usage = "cp NAME:[PATH] DESTINATION|- [flags]\n"
+             "cp SOURCE NAME:[PATH] [flags]",
+    .details = "NAME is a job or pvc/CLAIM, and without PATH it means everything there. As with\n"
+               "`cp -r`, the copy goes inside a destination that is a folder or ends in /.",
+    .examples = "cp mnist: results\n"
+                "cp mnist:model.pt .\n"
+                "cp corpus/ pvc/datasets:",
+    .flags = (const Flag[]){NAMESPACE_FLAG, {0}},
+    .takes_words = true,
+    .run = run_cp,
+};

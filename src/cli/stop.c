@@ -1,0 +1,96 @@
+#include <errno.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/home.h"
+#include "cli/command.h"
+#include "cli/local_server.h"
+#include "cli/output.h"
+#include "cli/watch.h"
+#include "model/job.h"
+
+#define HOME_STORE "wherry.db"
+#define UNFINISHED_PODS "status.phase!=Succeeded,status.phase!=Failed"
+
+static bool is_managed_elsewhere(const json_t *job) {
+    return text_is(json_string_value(job_policy(job, "managedBy")), "kueue.x-k8s.io/multikueue");
+}
+
+static bool stop_all_work(Client *client, GError **error) {
+    json_auto_t *jobs =
+        api_collect(client, &(Selection){.fields = "status.progress.stopped!=true"}, error);
+    const Selection unfinished_pods = {kind_get(KIND_POD), .fields = UNFINISHED_PODS};
+    json_auto_t *pods = jobs ? api_collect(client, &unfinished_pods, error) : NULL;
+    if (!pods)
+        return false;
+    json_auto_t *to_suspend = json_array();
+    json_auto_t *to_delete = json_array();
+    json_auto_t *to_await = json_copy(pods);
+    EACH_ITEM(job, jobs) {
+        if (is_managed_elsewhere(job))
+            continue;
+        json_array_append(to_await, job);
+        if (!job_is_finished(job) && !object_is_deleting(job))
+            json_array_append(to_suspend, job);
+    }
+    EACH_ITEM(pod, pods) {
+        if (!object_label(pod, LABEL_JOB) || !object_owner(pod))
+            json_array_append(to_delete, pod);
+    }
+    size_t job_count = json_array_size(to_suspend);
+    size_t pod_count = json_array_size(to_delete);
+    if (job_count)
+        say("suspending %zu job%s", job_count, text_plural((gint64)job_count));
+    if (pod_count)
+        say("deleting %zu pod%s without a job", pod_count, text_plural((gint64)pod_count));
+    return api_request_each(client, to_suspend, request_suspension, error) &&
+           api_request_each(client, to_delete, request_deletion, error) &&
+           await_objects(client, to_await, settled_when_stopped, NULL, NO_TIMEOUT, error);
+}
+
+static void await_exit(int pidfd, json_int_t pid) {
+    while (pidfd >= 0 && poll(&(struct pollfd){pidfd, POLLIN}, 1, -1) < 0 && errno == EINTR)
+        continue;
+    /* Some sandboxes have no pidfds. This link goes as soon as the process has exited. */
+    g_autofree char *program = g_strdup_printf("/proc/%" JSON_INTEGER_FORMAT "/exe", pid);
+    while (pidfd < 0 && g_file_test(program, G_FILE_TEST_EXISTS))
+        g_usleep(5 * MILLISECOND);
+}
+
+static bool run_stop(Invocation *invocation, GError **error) {
+    bool all = flag_given(invocation, "all");
+    g_autofree char *store = home_path(HOME_STORE, NULL);
+    /* Jobs outlive a server, and only a server can stop them. */
+    if (!local_server_answers() && !(all && g_file_test(store, G_FILE_TEST_EXISTS))) {
+        say("the server is not running");
+        return true;
+    }
+    g_autoptr(Client) client = client_open(NULL, error);
+    if (!client || (all && !stop_all_work(client, error)))
+        return false;
+    json_auto_t *status = client_get(client, STATUS_ROUTE, error);
+    if (!status)
+        return false;
+    json_int_t pid = json_integer_or(status, "pid", 0);
+    AUTO_FD int pidfd = (int)syscall(SYS_pidfd_open, (pid_t)pid, 0);
+    json_auto_t *reply = client_call(client, "POST", "/wherry/v1/stop", NULL, error);
+    if (!reply)
+        return false;
+    await_exit(pidfd, pid);
+    say(all ? "stopped the server, and nothing runs"
+            : "stopped the server; jobs that were running carry on");
+    return true;
+}
+
+const Command STOP_COMMAND = {
+    .name = "stop",
+    .summary = "Stop the server; running jobs carry on unless --all is given",
+    .usage = "stop [--all]",
+    .details = "The next command that needs a server starts one, which finds the jobs again.",
+    .examples = "stop\n"
+                "stop --all",
+    .flags = (const Flag[]){{"all", 0, NULL, "first suspend every job, and delete bare pods"}, {0}},
+    .run = run_stop,
+};
