@@ -22,15 +22,6 @@ static bool list_environments(GError **error) {
     return true;
 }
 
-static bool check_namespace(const char *name, GError **error) {
-    json_auto_t *namespace = object_new(KIND_NAMESPACE, NULL, NULL);
-    json_put(namespace, "metadata.name", json_text(name));
-    g_auto(Findings) findings = {0};
-    return admit(kind_get(KIND_NAMESPACE), namespace, NULL, UNKNOWN_FIELDS_REFUSE, &findings) ||
-           usage_error(error, "--namespace: %s",
-                       json_string_at(json_array_get(findings.errors, 0), "message"));
-}
-
 static bool store_settings(const Invocation *invocation, const char *name, json_t *environment,
                            GError **error) {
     const char *server = flag_text(invocation, "server");
@@ -39,8 +30,8 @@ static bool store_settings(const Invocation *invocation, const char *name, json_
     g_autoptr(GError) failure = NULL;
     if (server && !is_local && !target_check_url(server, &failure))
         return usage_error(error, "--server: %s", failure->message);
-    if (namespace && !check_namespace(namespace, error))
-        return false;
+    if (namespace && !saved_check_namespace(namespace, &failure))
+        return usage_error(error, "--namespace: %s", failure->message);
     if (server)
         json_put(environment, "server", is_local ? NULL : json_text(server));
     if (namespace)

@@ -154,18 +154,13 @@ const Prototype *prototype_find(const char *name, GError **error) {
     return NULL;
 }
 
-/* YAML reads `model: 50` as a number. NULL for what is neither that nor a string. */
-static char *scalar_text(const json_t *value) {
-    return json_is_number(value) ? json_compact(value) : g_strdup(json_string_value(value));
-}
-
+/* A number is refused, as YAML has by now made 3.1 of 3.10, and 8 of 010. */
 static json_t *read_words(const json_t *given) {
     json_auto_t *words = json_array();
     EACH_ITEM(item, given) {
-        g_autofree char *word = scalar_text(item);
-        if (!word)
+        if (!json_is_string(item))
             return NULL;
-        json_array_append_new(words, json_string(word));
+        json_array_append(words, item);
     }
     g_auto(GStrv) parts =
         g_strsplit(json_is_string(given) ? json_string_value(given) : "", ",", -1);
@@ -175,12 +170,13 @@ static json_t *read_words(const json_t *given) {
 }
 
 static json_t *read_typed(const Parameter *parameter, const json_t *given) {
-    g_autofree char *text = scalar_text(given);
-    gint64 count;
     if (parameter->type == PARAMETER_WORDS)
         return read_words(given);
     if (parameter->type == PARAMETER_TEXT)
-        return text && *text ? json_string(text) : NULL;
+        return json_string_length(given) ? json_deep_copy(given) : NULL;
+    g_autofree char *text =
+        json_is_number(given) ? json_compact(given) : g_strdup(json_string_value(given));
+    gint64 count;
     return text && g_ascii_string_to_signed(text, 10, parameter->least, G_MAXINT32, &count, NULL)
                ? json_integer(count)
                : NULL;
@@ -206,7 +202,7 @@ json_t *prototype_read_value(const Prototype *prototype, const char *key, const 
     else if (!value)
         usage_error(error, "%s is %.60s; use %s", key, shown,
                     parameter->type == PARAMETER_WORDS
-                        ? "words with commas between them, or a list of quoted words"
+                        ? "words with commas between them, or a list with quotes around each number"
                         : "a word, in quotes if YAML would take it for something else");
     return value;
 }

@@ -30,6 +30,15 @@ bool saved_check_name(SavedType type, const char *name, GError **error) {
                        TYPES[type].noun, name, LONGEST_NAME);
 }
 
+bool saved_check_namespace(const char *name, GError **error) {
+    json_auto_t *namespace = object_new(KIND_NAMESPACE, NULL, NULL);
+    json_put(namespace, "metadata.name", json_text(name));
+    g_auto(Findings) findings = {0};
+    return admit(kind_get(KIND_NAMESPACE), namespace, NULL, UNKNOWN_FIELDS_REFUSE, &findings) ||
+           error_set(error, WHERRY_ERROR_INVALID, "%s",
+                     json_string_at(json_array_get(findings.errors, 0), "message"));
+}
+
 char *saved_path(SavedType type, const char *name) {
     return g_strconcat(TYPES[type].folder, "/", name, EXTENSION, NULL);
 }
@@ -118,9 +127,13 @@ static void review_environment(Review *review, json_t *environment) {
     if (json_at(environment, "server") &&
         !target_check_url(json_string_or(environment, "server", ""), &failure))
         fault(review, "server", "%s", failure->message);
-    if (json_at(environment, "namespace") && !*json_string_or(environment, "namespace", ""))
+    g_clear_error(&failure);
+    const char *namespace = json_string_at(environment, "namespace");
+    if (json_at(environment, "namespace") && !namespace)
         fault(review, "namespace",
               "namespace is not a name; write one, in quotes if it is a number");
+    else if (namespace && !saved_check_namespace(namespace, &failure))
+        fault(review, "namespace", "namespace: %s", failure->message);
     json_t *parameters = json_at(environment, "parameters");
     review_is_map(review, "parameters", parameters);
     EACH_FIELD(name, values, parameters) {
@@ -142,8 +155,9 @@ static void review_file(Review *review, SavedType type, json_t *contents) {
         return;
     }
     if (version != FORMAT_VERSION)
-        fault(review, "version", "the %s has no format version; write `version: %d`",
-              TYPES[type].noun, FORMAT_VERSION);
+        fault(review, "version",
+              "the format version is missing or no number; write `version: %d`, without quotes",
+              FORMAT_VERSION);
     EACH_FIELD(key, value, contents) {
         if (g_strv_contains(TYPES[type].fields, key))
             continue;

@@ -13,8 +13,9 @@
 
 typedef enum { SAVED_COMPONENT, SAVED_ENVIRONMENT } SavedType;
 
-/* Fails for a name that could not be a file's. */
+/* These fail for a name that could not be a file's, or a namespace's. */
 bool saved_check_name(SavedType type, const char *name, GError **error);
+bool saved_check_namespace(const char *name, GError **error);
 char *saved_path(SavedType type, const char *name);
 bool saved_exists(SavedType type, const char *name);
 
