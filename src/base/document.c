@@ -88,6 +88,9 @@ static bool add_document(GPtrArray *documents, Source *source, json_t *value, co
 
 static bool read_any(Source *source, json_t *values, GPtrArray *places, GError **error) {
     const char *start = source->text + strspn(source->text, " \t\n");
+    if (start_mistake(start))
+        return source_refuse(source, source_line_at(source, (size_t)(start - source->text)), error,
+                             "%s", start_mistake(start));
     if (*start != '{' && *start != '[')
         return read_yaml(source, values, places, error);
     g_autoptr(GError) json_error = NULL;

@@ -16,6 +16,13 @@ static const char TEMPLATE[] =
     "an unfilled {{ template }} is left here; render the file with the tool that it was written "
     "for, such as Helm or Jinja, or write the value in";
 static const char FENCE[] = "a Markdown code fence was pasted with the text; delete the ``` lines";
+static const char SHELL_COMMAND[] =
+    "a shell command was pasted with the text; delete this line and its closing EOF";
+static const char WEB_PAGE[] = "this is a web page; download the raw file instead";
+static const char ONE_LINE[] =
+    "the text has lost its line breaks, as in a paste; copy it again from the raw file";
+static const char SLASH_COMMENT[] =
+    "JSON has no comments, and YAML's start with #; delete the one that starts with // or /*";
 
 static bool is_curly_quote(gunichar character) {
     return character >= 0x2018 && character <= 0x201F;
@@ -52,6 +59,14 @@ const char *plain_scalar_mistake(const char *text, bool is_key) {
     return is_key && starts_with_long_dash(text) ? LONG_DASH : NULL;
 }
 
+static bool line_has(const char *line, const char *text) {
+    return memmem(line, strcspn(line, "\n"), text, strlen(text)) != NULL;
+}
+
+static bool starts_comment(const char *text) {
+    return g_str_has_prefix(text, "//") || g_str_has_prefix(text, "/* ");
+}
+
 static const char *line_mistake(const char *line) {
     const char *content = line + strspn(line, " -");
     if (*content == '\t')
@@ -60,12 +75,20 @@ static const char *line_mistake(const char *line) {
         return FENCE;
     if (starts_with_long_dash(content))
         return LONG_DASH;
+    if (content == line &&
+        (line_has(line, "<<EOF") || line_has(line, "<< EOF") || line_has(line, "<<'EOF'")))
+        return SHELL_COMMAND;
+    if (g_str_has_prefix(content, "apiVersion: ") && line_has(content, " kind: "))
+        return ONE_LINE;
     char last = ' ';
     for (const char *next = line; *next && *next != '\n'; next = g_utf8_next_char(next)) {
         gunichar character = g_utf8_get_char(next);
         bool starts_token = strchr(":-[{,", last) || next == content || next == line;
-        if (character == '#' && (next == line || next[-1] == ' '))
+        bool starts_word = next == line || next[-1] == ' ';
+        if (starts_word && character == '#')
             break;
+        if (starts_word && starts_comment(next))
+            return SLASH_COMMENT;
         if (starts_token && (character == '"' || character == '\'')) {
             const char *end = next + 1 + strcspn(next + 1, character == '"' ? "\"\n" : "'\n");
             if (*end != *next)
@@ -86,6 +109,12 @@ static const char *line_mistake(const char *line) {
 bool check_line(const Source *source, int line, GError **error) {
     const char *mistake = line_mistake(source_line_start(source, line));
     return !mistake || source_refuse(source, line, error, "%s", mistake);
+}
+
+const char *start_mistake(const char *text) {
+    bool is_page = g_ascii_strncasecmp(text, "<!doctype html", 14) == 0 ||
+                   g_ascii_strncasecmp(text, "<html", 5) == 0;
+    return is_page ? WEB_PAGE : starts_comment(text) ? SLASH_COMMENT : NULL;
 }
 
 /* The length of KEY in a line that is just "KEY:", or else 0. */

@@ -63,6 +63,8 @@ static bool explain(const Cursor *cursor, const json_error_t *failure, GError **
         return source_refuse_depth(cursor->source, line, error);
     if (json_error_code(failure) == json_error_duplicate_key)
         return source_refuse(cursor->source, line, error, "%s; keep one of the two", failure->text);
+    if (json_error_code(failure) == json_error_null_character)
+        return source_refuse(cursor->source, line, error, "%s", NUL_MISTAKE);
     return check_line(cursor->source, line, error) &&
            source_refuse(cursor->source, line, error,
                          "not valid JSON: %s; check the commas, quotes and brackets up to here",

@@ -106,7 +106,7 @@ static const char *scalar_text(Reader *reader, bool is_key) {
     int line = event_line(reader);
     const char *mistake = is_plain(reader) ? plain_scalar_mistake(text, is_key) : NULL;
     if (strlen(text) != length)
-        mistake = "a string holds the character \\0; encode binary data as base64";
+        mistake = NUL_MISTAKE;
     if (mistake) {
         source_refuse(reader->source, line, reader->error, "%s", mistake);
         return NULL;

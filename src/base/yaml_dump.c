@@ -16,7 +16,8 @@ static bool needs_quotes(const char *text, bool is_key) {
     const char *unsigned_text = text + (*text == '-' || *text == '+');
     return other_meaning || is_date || is_time || text_is(text, "<<") || text_is(text, "=") ||
            g_ascii_strcasecmp(unsigned_text, ".inf") == 0 ||
-           g_ascii_strcasecmp(text, ".nan") == 0 || plain_scalar_mistake(text, is_key);
+           g_ascii_strcasecmp(text, ".nan") == 0 || plain_scalar_mistake(text, is_key) ||
+           (is_key && start_mistake(text));
 }
 
 static void emit_scalar(yaml_emitter_t *emitter, const char *text, yaml_scalar_style_t style) {
