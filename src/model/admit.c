@@ -106,6 +106,8 @@ static void fill_defaults(const Kind *version, json_t *object, const json_t *old
         break;
     }
     /* What kind_present added comes back with every update. */
+    if (version->id == KIND_BATCH_JOB)
+        json_put(object, "spec.selector", NULL);
     if (old && !json_at(old, "spec.runPolicy") &&
         !json_object_size(json_at(object, "spec.runPolicy")))
         json_put(object, "spec.runPolicy", NULL);

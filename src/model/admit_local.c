@@ -5,8 +5,12 @@
 #include "model/walk.h"
 
 /* False, "" and an empty list ask for nothing, so nothing is lost by ignoring them. */
-static bool asks_for_nothing(const json_t *value) {
-    return json_is_false(value) || text_is(json_string_value(value), "") ||
+static bool asks_for_nothing(const Member *member, const json_t *value) {
+    const char *text = json_string_value(value);
+    if (text)
+        return !*text || (member->harmless && g_strv_contains(member->harmless, text));
+    return json_is_false(value) ||
+           (member->zero_is_unset && json_is_integer(value) && !json_integer_value(value)) ||
            (json_is_array(value) && !json_array_size(value)) ||
            (json_is_object(value) && !json_object_size(value));
 }
@@ -17,7 +21,7 @@ static const char *why_ignored(const Schema *schema, const char *key, const json
                    ? NULL
                    : "only cpu, memory and " GPU_RESOURCE " are counted";
     const Member *member = schema_member(schema, key);
-    return member && member->ignored && !asks_for_nothing(value) ? member->ignored : NULL;
+    return member && member->ignored && !asks_for_nothing(member, value) ? member->ignored : NULL;
 }
 
 static void warn_below(const Schema *schema, const json_t *value, GString *path,
@@ -41,7 +45,18 @@ static void warn_below(const Schema *schema, const json_t *value, GString *path,
     }
 }
 
+static void warn_if_left_alone(const json_t *job, Findings *findings) {
+    const char *field =
+        json_at(job, "spec.managedBy") ? "spec.managedBy" : "spec.runPolicy.managedBy";
+    if (json_is_at(job, field, "kueue.x-k8s.io/multikueue"))
+        findings_warn(findings, field,
+                      "leaves the job to MultiKueue, which this machine does not have, so it will "
+                      "not start; remove it");
+}
+
 void admit_warn_local(const Kind *kind, const json_t *object, Findings *findings) {
     g_autoptr(GString) path = g_string_new(NULL);
     warn_below(schema_of_kind(kind_written(kind, object)), object, path, findings);
+    if (kind->is_job)
+        warn_if_left_alone(object, findings);
 }

@@ -2,7 +2,7 @@
 #include "base/json.h"
 #include "model/walk.h"
 
-enum { MOST_FINDINGS = 100 };
+enum { MOST_FINDINGS = 100, LONGEST_FIELD = 500, LONGEST_MESSAGE = 2000 };
 
 void findings_clear(Findings *findings) {
     json_decref(findings->errors);
@@ -14,6 +14,25 @@ bool findings_are_full(const json_t *list) {
     return json_array_size(list) >= MOST_FINDINGS;
 }
 
+/* Findings quote the input, and go to terminals and into HTTP headers. Bytes that are not UTF-8
+ * are what a length limit has left of a character. */
+static json_t *printable(const char *text, size_t longest) {
+    g_autoptr(GString) out = g_string_new(NULL);
+    while (*text && out->len < longest) {
+        gunichar character = g_utf8_get_char_validated(text, -1);
+        if (!g_unichar_validate(character)) {
+            text++;
+            continue;
+        }
+        if (g_unichar_iscntrl(character))
+            g_string_append_printf(out, character == '\n' ? "\\n" : "\\x%02x", character);
+        else
+            g_string_append_unichar(out, character);
+        text = g_utf8_next_char(text);
+    }
+    return json_string(out->str);
+}
+
 G_GNUC_PRINTF(3, 0)
 static void add(json_t **list, const char *field, const char *format, va_list arguments) {
     if (findings_are_full(*list))
@@ -21,8 +40,8 @@ static void add(json_t **list, const char *field, const char *format, va_list ar
     if (!*list)
         *list = json_array();
     g_autofree char *message = g_strdup_vprintf(format, arguments);
-    json_array_append_new(*list, json_pack("{s:o, s:o}", "field", json_textf("%.500s", field),
-                                           "message", json_text(message)));
+    json_array_append_new(*list, json_pack("{s:o, s:o}", "field", printable(field, LONGEST_FIELD),
+                                           "message", printable(message, LONGEST_MESSAGE)));
 }
 
 void findings_refuse(Findings *findings, const char *field, const char *format, ...) {

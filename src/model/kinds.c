@@ -113,8 +113,10 @@ static char *versions_of(const char *name) {
 
 static void explain_unknown_name(const char *api_version, const char *name, GError **error) {
     const char *names[KIND_COUNT + 1] = {0};
-    for (int id = 0; id < KIND_COUNT; id++)
-        names[id] = KINDS[id].name;
+    EACH_KIND(kind) {
+        if (!names[kind->id] || text_is(kind->api_version, api_version))
+            names[kind->id] = kind->name;
+    }
     const char *nearest = text_nearest(name, names);
     if (nearest) {
         error_set(error, WHERRY_ERROR_BAD_REQUEST, "kind %.80s is not served; did you mean %s?",
@@ -192,12 +194,18 @@ json_t *kind_present(const Kind *kind, json_t *stored) {
     /* Kubeflow's Python models cannot load a job without a runPolicy. */
     bool lacks_policy = text_is(kind->api_version, "kubeflow.org/v1") && json_at(stored, "spec") &&
                         !json_at(stored, "spec.runPolicy");
-    if (!lacks_policy && json_is_at(stored, "apiVersion", kind->api_version))
+    /* `kubectl logs job/NAME` finds the pods by the selector, and without one takes any pod. */
+    json_t *selected_uid = kind->id == KIND_BATCH_JOB ? json_at(stored, "metadata.uid") : NULL;
+    if (!lacks_policy && !selected_uid && json_is_at(stored, "apiVersion", kind->api_version))
         return json_incref(stored);
     json_t *shown = json_copy(stored);
     json_put(shown, "apiVersion", json_string(kind->api_version));
     json_put(shown, "kind", json_string(kind->name));
     if (lacks_policy)
         json_put(shown, "spec.runPolicy", json_object());
+    if (selected_uid)
+        json_put(shown, "spec.selector",
+                 json_pack("{s:{s:O}}", "matchLabels", "batch.kubernetes.io/controller-uid",
+                           selected_uid));
     return shown;
 }

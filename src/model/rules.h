@@ -17,7 +17,8 @@ bool is_label_name(const char *text);
 
 /* rules_pod.c */
 Rule rule_resource_list, rule_resources, rule_exactly_one, rule_field_path, rule_variable,
-    rule_filled_in, rule_inner_path, rule_image, rule_volume, rule_runnable_pod;
+    rule_variable_source, rule_resource_path, rule_filled_in, rule_command_word, rule_inner_path,
+    rule_image, rule_volume, rule_runnable_pod;
 
 /* rules_job.c */
 Rule rule_tf_job, rule_listed_tf_job, rule_pytorch_job, rule_xgboost_job, rule_jax_job,
@@ -28,6 +29,9 @@ bool check_replica_total(Walk *walk, const char *below, gint64 total);
 
 /* rules_trainer.c */
 Rule rule_train_job, rule_runtime;
+
+/* Checks what a TrainJob makes of the runtime that admission has recorded in it. */
+void check_train_job_pod(const json_t *job, Findings *findings);
 
 /* rules_update.c: refuses each change to a field that cannot change. */
 void check_update(const Kind *kind, const json_t *object, const json_t *old, Findings *findings);

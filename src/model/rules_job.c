@@ -36,6 +36,18 @@ static void check_main_container(Walk *walk, const json_t *role, const char *nam
                     walk->kind->name, name);
 }
 
+/* The walk is at the role. */
+static void check_template_policy(Walk *walk, const json_t *role) {
+    static const char FIELD[] = "template.spec.restartPolicy";
+    const char *policy = json_string_or(role, "restartPolicy",
+                                        walk->kind->id == KIND_PYTORCH_JOB ? "OnFailure" : "Never");
+    if (json_string_at(role, FIELD) && !json_is_at(role, FIELD, policy))
+        walk_warn(walk, FIELD,
+                  "gives way to the role's restartPolicy, which is %.20s; set it beside `replicas` "
+                  "instead",
+                  policy);
+}
+
 static void check_flat_policy(Walk *walk, const json_t *spec) {
     EACH_FIELD(field, value, json_at(spec, "runPolicy")) {
         const json_t *flat = json_object_get(spec, field);
@@ -101,6 +113,7 @@ static void check_roles(Walk *walk, const json_t *spec, const char *field, const
                 memcpy(longest_suffix, suffix, sizeof suffix);
         }
         check_main_container(walk, role, container);
+        check_template_policy(walk, role);
         total += replicas_of(role);
         g_string_truncate(walk->path, length);
     }
@@ -115,8 +128,14 @@ void rule_tf_job(Walk *walk, json_t *spec) {
     check_roles(walk, spec, "tfReplicaSpecs", "tensorflow");
     bool has_chief = false, has_master = false;
     EACH_FIELD(name, role, json_at(spec, "tfReplicaSpecs")) {
-        has_chief |= g_ascii_strcasecmp(name, "Chief") == 0;
-        has_master |= g_ascii_strcasecmp(name, "Master") == 0;
+        bool is_chief = g_ascii_strcasecmp(name, "Chief") == 0;
+        bool is_master = g_ascii_strcasecmp(name, "Master") == 0;
+        has_chief |= is_chief;
+        has_master |= is_master;
+        if ((is_chief || is_master) && replicas_of(role) > 1) {
+            g_autofree char *field = g_strdup_printf("tfReplicaSpecs.%s.replicas", name);
+            walk_warn(walk, field, "TensorFlow allows one %s; make the others Workers", name);
+        }
     }
     if (has_chief && has_master)
         walk_refuse(walk, "tfReplicaSpecs", "has both a Chief and a Master; keep one of the two");

@@ -85,6 +85,19 @@ void rule_field_path(Walk *walk, json_t *value) {
                 path, choices);
 }
 
+void rule_resource_path(Walk *walk, json_t *value) {
+    const char *path = json_string_value(value);
+    if (*path && !g_str_has_prefix(path, "limits.") && !g_str_has_prefix(path, "requests."))
+        walk_refuse(walk, NULL, "is \"%.80s\"; write it as in limits.cpu or requests.memory", path);
+    else if (*path && !g_strv_contains(WORDS(".cpu", ".memory"), strchr(path, '.')))
+        walk_warn(walk, NULL, "gives 0, since only cpu and memory are known; use one of those");
+}
+
+void rule_variable_source(Walk *walk, json_t *source) {
+    if (!json_at(source, "configMapRef") == !json_at(source, "secretRef"))
+        walk_refuse(walk, NULL, "needs exactly one source; give it a configMapRef or a secretRef");
+}
+
 void rule_variable(Walk *walk, json_t *variable) {
     if (strchr(json_string_or(variable, "name", ""), '='))
         walk_refuse(walk, "name", "holds `=`; give the name here, and the rest under `value`");
@@ -106,6 +119,25 @@ void rule_filled_in(Walk *walk, json_t *value) {
                   (int)MIN(end + 2 - start, 80), start);
 }
 
+/* Inside a word these are valid YAML, and only the program would stumble on them. */
+static const char *pasted_punctuation(const char *word) {
+    if (strstr(word, "=\u201C") || strstr(word, "=\u2018"))
+        return "curly quotes";
+    if (strstr(word, "\u00A0"))
+        return "a non-breaking space";
+    bool starts_with_dash = g_str_has_prefix(word, "\u2013") || g_str_has_prefix(word, "\u2014");
+    return starts_with_dash ? "a long dash where a flag has - or --" : NULL;
+}
+
+void rule_command_word(Walk *walk, json_t *value) {
+    rule_filled_in(walk, value);
+    const char *word = json_string_value(value);
+    if (!strchr(word, '\n') && pasted_punctuation(word))
+        walk_warn(walk, NULL,
+                  "holds %s, as after a paste, and is passed on as it stands; retype it",
+                  pasted_punctuation(word));
+}
+
 void rule_inner_path(Walk *walk, json_t *value) {
     const char *path = json_string_value(value);
     g_auto(GStrv) parts = g_strsplit(path, "/", -1);
@@ -116,11 +148,17 @@ void rule_inner_path(Walk *walk, json_t *value) {
 
 void rule_image(Walk *walk, json_t *value) {
     const char *image = json_string_value(value);
-    if (!walk_refuse_template(walk, NULL, image) &&
-        (strpbrk(image, " \t\n") || !g_str_is_ascii(image)))
+    if (walk_refuse_template(walk, NULL, image))
+        return;
+    if (strpbrk(image, " \t\n") || !g_str_is_ascii(image))
         walk_refuse(walk, NULL,
                     "\"%.80s\" holds a space or a character that no image name has; retype it",
                     image);
+    else if (strpbrk(image, "$<"))
+        walk_warn(walk, NULL,
+                  "\"%.80s\" looks like a placeholder; write the image in, or `" HOST_IMAGE
+                  "` for a plain process",
+                  image);
 }
 
 void rule_volume(Walk *walk, json_t *volume) {

@@ -85,6 +85,16 @@ static void check_pod(Walk *walk, const json_t *job) {
     }
 }
 
+void check_train_job_pod(const json_t *job, Findings *findings) {
+    json_auto_t *spec = train_job_runtime(job);
+    if (!spec)
+        return;
+    g_autoptr(GString) path = g_string_new(NULL);
+    Walk walk = {.findings = findings, .path = path};
+    check_targets(&walk, job, spec);
+    check_pod(&walk, job);
+}
+
 static bool check_usable(Walk *walk, const json_t *job, const json_t *spec) {
     static const char FIELD[] = "spec.runtimeRef.name";
     const char *name = json_string_or(job, FIELD, "");
@@ -120,8 +130,7 @@ bool admit_train_job_runtime(json_t *job, const json_t *runtime, Findings *findi
         check_nodes(&walk, "spec.runtimeRef.name", json_integer_or(spec, "mlPolicy.numNodes", 1));
     if (json_at(spec, "mlPolicy.torch"))
         check_torch_variables(&walk, job);
-    check_targets(&walk, job, spec);
-    check_pod(&walk, job);
+    check_train_job_pod(job, findings);
     EACH_ITEM(other, json_at(spec, "template.spec.replicatedJobs")) {
         if (other != runtime_trainer(spec))
             walk_warn(&walk, "spec.runtimeRef.name",

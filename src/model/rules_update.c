@@ -30,6 +30,17 @@ static void keep_spec_but(const Update *update, const char *const *changeable) {
     }
 }
 
+/* A queue adds its placement to a job before it lets the job start. */
+static void check_train_job(const Update *update) {
+    if (!json_true_at(update->old, "spec.suspend")) {
+        keep_spec_but(update, WORDS("suspend"));
+        return;
+    }
+    keep_spec_but(update,
+                  WORDS("suspend", "runtimePatches", "podTemplateOverrides", "podSpecOverrides"));
+    check_train_job_pod(update->object, update->findings);
+}
+
 void check_update(const Kind *kind, const json_t *object, const json_t *old, Findings *findings) {
     const Update *update = &(Update){kind, object, old, findings};
     switch (kind->id) {
@@ -52,13 +63,12 @@ void check_update(const Kind *kind, const json_t *object, const json_t *old, Fin
         keep(update, "value");
         break;
     case KIND_BATCH_JOB:
-        keep_each(update, WORDS("spec.completions", "spec.completionMode", "spec.selector",
-                                "spec.managedBy"));
+        keep_each(update, WORDS("spec.completions", "spec.completionMode", "spec.managedBy"));
         if (!json_true_at(old, "spec.suspend"))
             keep(update, "spec.template");
         break;
     case KIND_TRAIN_JOB:
-        keep_spec_but(update, WORDS("suspend"));
+        check_train_job(update);
         break;
     default:
         if (kind->is_job)

@@ -27,9 +27,10 @@ typedef struct {
     const Schema *schema;
     int number; /* in protobuf; 0 if it cannot be read that way */
     bool required;
-    bool zero_is_unset;  /* protobuf carries its 0 or false even when nobody set it */
-    const char *ignored; /* why it has no effect on the local back end */
-    const char *about;   /* for `kubectl explain` */
+    bool zero_is_unset;          /* protobuf carries its 0 or false even when nobody set it */
+    const char *ignored;         /* why it has no effect on the local back end */
+    const char *const *harmless; /* the values of an ignored field that ask for nothing */
+    const char *about;           /* for `kubectl explain` */
 } Member;
 
 struct Schema {
@@ -55,13 +56,14 @@ struct Schema {
 #define STRING_WITH(check) SCHEMA(SHAPE_STRING, .rule = (check))
 #define BETWEEN(low, high) SCHEMA(SHAPE_INTEGER, .least = (low), .most = (high))
 #define REQUIRED .required = true
+#define UNLESS(...) .harmless = WORDS(__VA_ARGS__)
 #define ZERO_IS_UNSET .zero_is_unset = true
 
 extern const Schema STRING, STRINGS, STRING_MAP, BYTES, TIME, BOOLEAN, INTEGER, COUNT, POSITIVE,
     PORT, QUANTITY, INTEGER_OR_STRING, OPEN, OPEN_LIST;
 extern const Schema METADATA, LABELS, ANNOTATIONS, OBJECT_NAME, LABEL_NAME, STATUS, API_OBJECT;
-extern const Schema RESOURCE_LIST, RESOURCES, ENVIRONMENT, POD_SPEC, RUNNABLE_POD_SPEC,
-    POD_TEMPLATE, RUNNABLE_POD_TEMPLATE, BATCH_JOB_SPEC;
+extern const Schema RESOURCE_LIST, RESOURCES, ENVIRONMENT, COMMAND_WORDS, POD_SPEC,
+    RUNNABLE_POD_SPEC, POD_TEMPLATE, RUNNABLE_POD_TEMPLATE, BATCH_JOB_SPEC;
 
 /* Each accepts NULL, and returns NULL if there is none. */
 const Member *schema_member(const Schema *schema, const char *name);

@@ -27,7 +27,7 @@ static const Schema RUN_POLICY = {SHAPE_OBJECT, .base = &FLAT_POLICY, .members =
         {"minResources", &RESOURCE_LIST},
         {"priorityClass", &STRING},
         {"queue", &STRING, .ignored = "all jobs wait in one queue"},
-        {"scheduleTimeoutSeconds", &COUNT})})};
+        {"scheduleTimeoutSeconds", &COUNT, .ignored = "a job holds nothing while it waits"})})};
 
 #define WITH_RUN_POLICY {"runPolicy", &RUN_POLICY, .about = "Retries, deadlines and cleaning up."}
 

@@ -31,7 +31,7 @@ static const Schema VALUE_SOURCE = {SHAPE_OBJECT, .rule = rule_exactly_one, .mem
         {"fieldPath", STRING_WITH(rule_field_path), 2, REQUIRED},
         {"apiVersion", &STRING, 1}), 1},
     {"resourceFieldRef", OBJECT(
-        {"resource", &STRING, 2, REQUIRED},
+        {"resource", STRING_WITH(rule_resource_path), 2, REQUIRED},
         {"containerName", &STRING, 1},
         {"divisor", &QUANTITY, 3}), 2},
     {"configMapKeyRef", &KEY_REFERENCE},
@@ -45,7 +45,7 @@ const Schema ENVIRONMENT = {SHAPE_LIST, .merge_key = "name",
         {"valueFrom", &VALUE_SOURCE, 3}))};
 
 static const Schema INNER_PATH = {SHAPE_STRING, .rule = rule_inner_path};
-static const Schema COMMAND_WORDS = {SHAPE_LIST, .item = STRING_WITH(rule_filled_in)};
+const Schema COMMAND_WORDS = {SHAPE_LIST, .item = STRING_WITH(rule_command_word)};
 
 static const Schema CONTAINER = {SHAPE_OBJECT, MEMBERS(
     {"name", &LABEL_NAME, 1, REQUIRED},
@@ -54,16 +54,16 @@ static const Schema CONTAINER = {SHAPE_OBJECT, MEMBERS(
     {"args", &COMMAND_WORDS, 4},
     {"workingDir", &STRING, 5},
     {"env", &ENVIRONMENT, 7},
-    {"envFrom", LIST(OBJECT(
+    {"envFrom", LIST(SCHEMA(SHAPE_OBJECT, .rule = rule_variable_source, .members = MEMBERS(
         {"prefix", &STRING},
         {"configMapRef", &REFERENCE},
-        {"secretRef", &REFERENCE}))},
+        {"secretRef", &REFERENCE})))},
     {"resources", &RESOURCES, 8},
     {"ports", LIST_BY("containerPort", OBJECT(
         {"name", &STRING, 1},
         {"containerPort", &PORT, 3, REQUIRED},
-        {"hostPort", BETWEEN(0, 65535), 2, ZERO_IS_UNSET},
-        {"hostIP", &STRING, 5},
+        {"hostPort", BETWEEN(0, 65535), 2, ZERO_IS_UNSET, NO_NETWORK},
+        {"hostIP", &STRING, 5, NO_NETWORK},
         {"protocol", ONE_OF("TCP", "UDP", "SCTP"), 4})), 6},
     {"volumeMounts", LIST_BY("mountPath", OBJECT(
         {"name", &STRING, 1, REQUIRED},
@@ -73,11 +73,14 @@ static const Schema CONTAINER = {SHAPE_OBJECT, MEMBERS(
         {"subPathExpr", &INNER_PATH, 6, .ignored = "only subPath picks a part of a volume"},
         {"mountPropagation", &STRING, 5, NO_ISOLATION},
         {"recursiveReadOnly", &STRING, 7, NO_ISOLATION})), 9},
-    {"imagePullPolicy", ONE_OF("Always", "IfNotPresent", "Never"), 14},
+    {"imagePullPolicy", ONE_OF("Always", "IfNotPresent", "Never"), 14,
+     .ignored = "images are not pulled", UNLESS("IfNotPresent", "Never")},
     {"restartPolicy", ONE_OF("Always", "OnFailure", "Never"), 24,
+     .ignored = "only the pod's restartPolicy is applied", UNLESS("Always"),
      .about = "Always makes an init container a sidecar."},
     {"terminationMessagePolicy", ONE_OF("File", "FallbackToLogsOnError"), 20},
-    {"terminationMessagePath", &STRING, 13, .ignored = "no file is read when a container ends"},
+    {"terminationMessagePath", &STRING, 13, .ignored = "no file is read when a container ends",
+     UNLESS("/dev/termination-log")},
     {"restartPolicyRules", &OPEN_LIST, .ignored = "only the pod's restartPolicy is applied"},
     {"livenessProbe", &OPEN, NO_PROBES},
     {"readinessProbe", &OPEN, NO_PROBES},
@@ -101,7 +104,8 @@ static const Schema FILES_OF_KEYS = {SHAPE_OBJECT, MEMBERS(
 static const Schema VOLUME = {SHAPE_OBJECT, .rule = rule_volume, .members = MEMBERS(
     {"name", &LABEL_NAME, REQUIRED},
     {"emptyDir", OBJECT(
-        {"medium", &STRING, .ignored = "an emptyDir is a folder on disk"},
+        {"medium", &STRING,
+         .ignored = "an emptyDir is a folder on disk, and /dev/shm is the machine's own"},
         {"sizeLimit", &QUANTITY, .ignored = "the size of a folder is not limited"})},
     {"hostPath", OBJECT(
         {"path", &STRING, REQUIRED},
@@ -136,7 +140,8 @@ const Schema POD_SPEC = {SHAPE_OBJECT, MEMBERS(
     {"hostPID", &BOOLEAN, 12, ZERO_IS_UNSET},
     {"hostIPC", &BOOLEAN, 13, ZERO_IS_UNSET},
     {"shareProcessNamespace", &BOOLEAN, 27},
-    {"dnsPolicy", &STRING, 6},
+    {"dnsPolicy", &STRING, 6, NO_NETWORK,
+     UNLESS("ClusterFirst", "ClusterFirstWithHostNet", "Default")},
     {"dnsConfig", &OPEN, NO_NETWORK},
     {"hostAliases", LIST_BY("ip", &OPEN), NO_NETWORK},
     {"hostname", &STRING, 16, NO_NETWORK},
@@ -150,11 +155,12 @@ const Schema POD_SPEC = {SHAPE_OBJECT, MEMBERS(
     {"tolerations", &OPEN_LIST, NO_PLACEMENT},
     {"topologySpreadConstraints", LIST_BY("topologyKey", &OPEN), NO_PLACEMENT},
     {"os", &OPEN, NO_PLACEMENT},
-    {"schedulerName", &STRING, 19, .ignored = "Wherry's own scheduler starts each job whole"},
+    {"schedulerName", &STRING, 19, .ignored = "Wherry's own scheduler starts each job whole",
+     UNLESS("default-scheduler")},
     {"schedulingGates", LIST_BY("name", &OPEN), .ignored = "gates do not hold a pod back"},
     {"workloadRef", &OPEN, .ignored = "Wherry's own scheduler starts each job whole"},
-    {"serviceAccountName", &STRING, 8, NO_ACCOUNT},
-    {"serviceAccount", &STRING, 9, NO_ACCOUNT},
+    {"serviceAccountName", &STRING, 8, NO_ACCOUNT, UNLESS("default")},
+    {"serviceAccount", &STRING, 9, NO_ACCOUNT, UNLESS("default")},
     {"automountServiceAccountToken", &BOOLEAN, 21, NO_ACCOUNT},
     {"imagePullSecrets", LIST_BY("name", &OPEN), .ignored = "images are not pulled"},
     {"securityContext", &OPEN, NO_ISOLATION},
@@ -188,7 +194,8 @@ const Schema BATCH_JOB_SPEC = {SHAPE_OBJECT, MEMBERS(
     {"suspend", &BOOLEAN, 10},
     {"selector", &OPEN},
     {"manualSelector", &BOOLEAN, 5, .ignored = "a job finds its pods by their owner"},
-    {"managedBy", &STRING, 15},
+    {"managedBy", &STRING, 15, .ignored = "Wherry runs the job itself",
+     UNLESS("kubernetes.io/job-controller", "kueue.x-k8s.io/multikueue")},
     {"podFailurePolicy", &OPEN, .ignored = "every failed pod counts against backoffLimit"},
     {"successPolicy", &OPEN, .ignored = "a job succeeds once it has all its completions"},
     {"backoffLimitPerIndex", &COUNT, 12, .ignored = "only backoffLimit limits retries"},

@@ -2,6 +2,7 @@
 #include "model/rules.h"
 
 #define ONLY_TRAINER .ignored = "only the replicated job that trains is run"
+#define EVERY_FAILURE .ignored = "every failure restarts all nodes, up to maxRestarts"
 #define OWN_GANGS .ignored = "Wherry's own scheduler starts each job whole"
 
 // clang-format off
@@ -16,7 +17,10 @@ static const Schema JOB_SET_SPEC = {SHAPE_OBJECT, MEMBERS(
     {"coordinator", &OPEN, .ignored = "node 0 always coordinates"},
     {"successPolicy", &OPEN, ONLY_TRAINER},
     {"startupPolicy", &OPEN, ONLY_TRAINER},
-    {"failurePolicy", &OPEN, .ignored = "only the replicated job's backoffLimit limits retries"},
+    {"failurePolicy", OBJECT(
+        {"maxRestarts", &COUNT, .about = "How often all nodes restart together after a failure."},
+        {"restartStrategy", &STRING, EVERY_FAILURE, UNLESS("Recreate", "BlockingRecreate")},
+        {"rules", &OPEN_LIST, EVERY_FAILURE})},
     {"volumeClaimPolicies", &OPEN_LIST, .ignored = "claims are not made for a job"},
     {"ttlSecondsAfterFinished", &COUNT, .ignored = "a TrainJob stays until it is deleted"},
     {"suspend", &BOOLEAN, .ignored = "only a TrainJob's own spec.suspend counts"},
@@ -58,8 +62,8 @@ static const Schema TRAIN_JOB_SPEC = {SHAPE_OBJECT, .rule = rule_train_job, .mem
      REQUIRED, .about = "The runtime that it starts from, such as torch-distributed."},
     {"trainer", OBJECT(
         {"image", STRING_WITH(rule_image)},
-        {"command", LIST(STRING_WITH(rule_filled_in))},
-        {"args", LIST(STRING_WITH(rule_filled_in))},
+        {"command", &COMMAND_WORDS},
+        {"args", &COMMAND_WORDS},
         {"env", &ENVIRONMENT},
         {"numNodes", &POSITIVE},
         {"numProcPerNode", SCHEMA(SHAPE_INTEGER_OR_STRING, .rule = rule_process_count)},

@@ -63,7 +63,29 @@ static bool is_almost(const char *a, const char *b) {
     return strlen(a) + strlen(b) <= 2 * shorter + 1 && g_ascii_strncasecmp(a, b, shorter) == 0;
 }
 
+/* Fields that are right in another kind or release, for which a guess would mislead. */
+static const char *known_fix(const Walk *walk, const char *key) {
+    if (walk->level->outer && (text_is(key, "apiVersion") || text_is(key, "kind")) &&
+        json_object_get(walk->root, key))
+        return "remove it, since only the top of a manifest has one";
+    if (g_str_has_suffix(walk->path->str, "mlPolicy.torch") && text_is(key, "numProcPerNode"))
+        return "Trainer 2.3 no longer has it here, so give it under each TrainJob's spec.trainer";
+    return NULL;
+}
+
+/* Each kind of job has a name of its own for its roles. */
+static const char *own_roles_field(const Schema *schema, const char *key) {
+    static const char SUFFIX[] = "ReplicaSpecs";
+    EACH_MEMBER(member, schema) {
+        if (g_str_has_suffix(key, SUFFIX) && g_str_has_suffix(member->name, SUFFIX))
+            return member->name;
+    }
+    return NULL;
+}
+
 char *suggest_for_unknown(const Walk *walk, const char *key) {
+    if (known_fix(walk, key))
+        return g_strdup(known_fix(walk, key));
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     EACH_MEMBER(member, walk->level->schema) {
         g_ptr_array_add(names, (char *)member->name);
@@ -71,6 +93,8 @@ char *suggest_for_unknown(const Walk *walk, const char *key) {
     guint count = names->len;
     g_ptr_array_add(names, NULL);
     const char *nearest = text_nearest(key, (const char *const *)names->pdata);
+    if (!nearest)
+        nearest = own_roles_field(walk->level->schema, key);
     if (!nearest || !is_almost(key, nearest)) {
         const char *parent = find_empty_parent(walk->level, key);
         if (parent)
