@@ -1,0 +1,65 @@
+#include "history/attempts.h"
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "model/pod.h"
+
+static json_t *record_new(const json_t *pod, const char *container, gint64 number,
+                          const json_t *state) {
+    g_autofree char *id = attempt_id((AttemptRef){pod, container, number});
+    const char *replica = object_annotation(pod, ANNOTATION_REPLICA);
+    json_t *record = json_pack(
+        "{s:s, s:s, s:s, s:I, s:s, s:I, s:b}", "id", id, "pod", object_name(pod), "container",
+        container, "number", (json_int_t)number, "replica", replica ? replica : object_name(pod),
+        "attempt", (json_int_t)object_annotation_number(pod, ANNOTATION_ATTEMPT, 0), "main",
+        text_is(container, pod_main_container(pod)));
+    gint64 limit =
+        quantity_units(json_at(pod_container(pod, container), "resources.limits.memory"));
+    if (limit)
+        json_put(record, "memoryLimit", json_integer(limit));
+    static const char *const KEPT[] = {"startedAt", "finishedAt", "exitCode", "signal", "reason"};
+    for (size_t i = 0; i < G_N_ELEMENTS(KEPT); i++)
+        json_put(record, KEPT[i], json_incref(json_at(state, KEPT[i])));
+    /* For an ordinary error, the message only repeats the log. */
+    if (!json_is_at(state, "reason", "Error"))
+        json_put(record, "message", json_incref(json_at(state, "message")));
+    if (json_is_at(state, "reason", "Stopped"))
+        json_put(record, "stopped", json_true());
+    return record;
+}
+
+static void add_records(json_t *records, const json_t *pod, const json_t *statuses) {
+    EACH_ITEM(status, statuses) {
+        const char *container = json_string_or(status, "name", "");
+        gint64 number = json_integer_or(status, "restartCount", 0);
+        const json_t *present = json_at(status, "state.running");
+        present = present ? present : json_at(status, "state.terminated");
+        const json_t *previous = json_at(status, "lastState.terminated");
+        if (previous)
+            json_array_append_new(
+                records, record_new(pod, container, present ? number - 1 : number, previous));
+        if (present)
+            json_array_append_new(records, record_new(pod, container, number, present));
+    }
+}
+
+json_t *attempts_of_pod(const json_t *pod) {
+    json_t *records = json_array();
+    add_records(records, pod, json_at(pod, "status.initContainerStatuses"));
+    add_records(records, pod, json_at(pod, "status.containerStatuses"));
+    return records;
+}
+
+bool attempt_has_ended(const json_t *record) {
+    return json_at(record, "exitCode") != NULL;
+}
+
+bool attempt_is_of_pod(const json_t *record, const json_t *pod) {
+    return g_str_has_prefix(json_string_or(record, "id", ""), object_uid(pod));
+}
+
+char *attempt_label(const json_t *record) {
+    return g_strjoin("/", json_string_or(record, "replica", ""),
+                     json_true_at(record, "main") ? NULL : json_string_at(record, "container"),
+                     NULL);
+}

@@ -1,0 +1,335 @@
+#include "history/history.h"
+
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/home.h"
+#include "base/text.h"
+#include "cluster/mirror.h"
+#include "model/job.h"
+#include "model/pod.h"
+#include "model/storage.h"
+
+enum { RETRY_MS = 200 };
+
+struct History {
+    Database *database;
+    Cluster *cluster;
+    Mirror *mirrors[KIND_COUNT];
+    GHookList listeners;
+};
+
+struct Listener {
+    GHook hook;
+    json_t *subject;
+};
+
+static bool is_pod(const json_t *subject) {
+    return json_is_at(subject, "kind", "Pod");
+}
+
+static bool is_of_job(const json_t *pod) {
+    return object_label(pod, LABEL_JOB) && object_owner_uid(pod);
+}
+
+/* The uid that a subject's records are filed under. */
+static const char *keeper_of(const json_t *subject) {
+    return is_pod(subject) && is_of_job(subject) ? object_owner_uid(subject) : object_uid(subject);
+}
+
+static char *log_path(const char *id) {
+    g_autofree char *name = g_strconcat(id, ".log", NULL);
+    return home_path("logs", name, NULL);
+}
+
+char *history_log_path(const json_t *record) {
+    return log_path(json_string_at(record, "id"));
+}
+
+typedef struct {
+    const char *keeper;
+    json_t *record;
+} News;
+
+static void tell_one(GHook *hook, void *data) {
+    const News *news = data;
+    const json_t *subject = ((HistoryListener *)hook)->subject;
+    if (text_is(keeper_of(subject), news->keeper) &&
+        (!news->record || !is_pod(subject) || attempt_is_of_pod(news->record, subject)))
+        ((AttemptHeard)hook->func)(news->record, hook->data);
+}
+
+static void tell(History *history, const char *keeper, json_t *record) {
+    g_hook_list_marshal(&history->listeners, TRUE, tell_one, &(News){keeper, record});
+}
+
+static void listener_finalize(GHookList *list, GHook *hook) {
+    json_decref(((HistoryListener *)hook)->subject);
+}
+
+HistoryListener *history_listen(History *history, const json_t *subject, AttemptHeard heard,
+                                void *data) {
+    HistoryListener *listener = (HistoryListener *)g_hook_alloc(&history->listeners);
+    listener->hook.func = (void *)heard;
+    listener->hook.data = data;
+    listener->subject = json_incref((json_t *)subject);
+    g_hook_prepend(&history->listeners, &listener->hook);
+    return listener;
+}
+
+void history_unlisten(History *history, HistoryListener *listener) {
+    g_hook_destroy_link(&history->listeners, &listener->hook);
+}
+
+static json_t *read_records(History *history, const json_t *subject) {
+    json_t *records = json_array();
+    g_autoptr(Rows) rows = database_read(
+        history->database, "SELECT record FROM attempts WHERE owner = ? ORDER BY rowid", "s",
+        keeper_of(subject));
+    while (database_next(history->database, rows)) {
+        json_auto_t *record = json_loads(rows_text(rows, 0), 0, NULL);
+        if (!is_pod(subject) || attempt_is_of_pod(record, subject))
+            json_array_append(records, record);
+    }
+    return records;
+}
+
+static bool is_recorded(History *history, const char *keeper, const json_t *record) {
+    g_autoptr(Rows) rows = database_read(
+        history->database,
+        "SELECT instr(record, '\"exitCode\":') FROM attempts WHERE owner = ? AND id = ?", "ss",
+        keeper, json_string_at(record, "id"));
+    return database_next(history->database, rows) &&
+           (!attempt_has_ended(record) || sqlite3_column_int(rows, 0));
+}
+
+static void forget(History *history, const char *keeper) {
+    g_autoptr(Rows) rows =
+        database_read(history->database, "SELECT id FROM attempts WHERE owner = ?", "s", keeper);
+    bool any = false;
+    for (; database_next(history->database, rows); any = true)
+        tree_remove_later(log_path(rows_text(rows, 0)));
+    if (any)
+        database_write(history->database, NULL, "DELETE FROM attempts WHERE owner = ?", "s",
+                       keeper);
+    tell(history, keeper, NULL);
+}
+
+/* The copying of some pods' attempts, and what is to follow it. */
+typedef struct Batch Batch;
+struct Batch {
+    History *history;
+    json_t *subject;
+    json_t *pods;
+    void (*then)(Batch *batch);
+    ClusterDone done;
+    void *data;
+    GError *error;
+};
+
+static void batch_finish(void *data) {
+    Batch *batch = data;
+    batch->then(batch);
+    json_decref(batch->subject);
+    json_decref(batch->pods);
+    g_clear_error(&batch->error);
+}
+
+static Batch *batch_new(History *history, const json_t *subject, void (*then)(Batch *)) {
+    Batch *batch = g_rc_box_new0(Batch);
+    *batch = (Batch){history, json_incref((json_t *)subject), json_array(), then};
+    return batch;
+}
+
+static void batch_release(Batch *batch, const GError *error) {
+    if (error && !batch->error)
+        batch->error = g_error_copy(error);
+    g_rc_box_release_full(batch, batch_finish);
+}
+
+typedef struct {
+    Batch *batch;
+    json_t *record;
+    AttemptRef attempt;
+} Copy;
+
+static void on_usage_read(json_t *usage, const GError *error, void *data) {
+    g_autofree Copy *copy = data;
+    json_auto_t *record = copy->record;
+    History *history = copy->batch->history;
+    const char *keeper = keeper_of(copy->attempt.pod);
+    g_autoptr(GError) failure = error ? g_error_copy(error) : NULL;
+    json_object_update(record, usage);
+    if (!error && !is_recorded(history, keeper, record)) {
+        g_autofree char *text = json_compact(record);
+        if (database_write(history->database, &failure,
+                           "INSERT INTO attempts VALUES (?, ?, ?) "
+                           "ON CONFLICT (owner, id) DO UPDATE SET record = excluded.record",
+                           "sss", keeper, json_string_at(record, "id"), text))
+            tell(history, keeper, record);
+    }
+    batch_release(copy->batch, failure);
+}
+
+static void on_log_saved(json_t *unused, const GError *error, void *data) {
+    Copy *copy = data;
+    Cluster *cluster = copy->batch->history->cluster;
+    if (!error && attempt_has_ended(copy->record))
+        cluster->read_usage(cluster, copy->attempt, on_usage_read, copy);
+    else
+        on_usage_read(NULL, error, copy);
+}
+
+/* A record is written last, so that one that is there needs nothing more from its pod. */
+static void batch_add(Batch *batch, json_t *pod) {
+    History *history = batch->history;
+    json_array_append(batch->pods, pod);
+    json_auto_t *records = attempts_of_pod(pod);
+    EACH_ITEM(record, records) {
+        if (is_recorded(history, keeper_of(pod), record))
+            continue;
+        Copy *copy = g_new(Copy, 1);
+        *copy = (Copy){
+            g_rc_box_acquire(batch),
+            json_incref(record),
+            {pod, json_string_at(record, "container"), json_integer_or(record, "number", 0)}};
+        g_autofree char *path = history_log_path(record);
+        history->cluster->save_log(history->cluster, copy->attempt, path, on_log_saved, copy);
+    }
+}
+
+static void give_gathered(Batch *batch) {
+    json_auto_t *gathered = json_pack("{s:O, s:o}", "pods", batch->pods, "attempts",
+                                      read_records(batch->history, batch->subject));
+    /* With a full disk, what was recorded before is still worth telling. */
+    bool has_nothing = batch->error && !json_array_size(batch->pods);
+    batch->done(has_nothing ? NULL : gathered, has_nothing ? batch->error : NULL, batch->data);
+}
+
+static void on_pods_listed(json_t *list, const GError *error, void *data) {
+    Batch *batch = data;
+    EACH_ITEM(pod, json_at(list, "items")) {
+        batch_add(batch, pod);
+    }
+    batch_release(batch, error);
+}
+
+void history_gather(History *history, const json_t *subject, ClusterDone done, void *data) {
+    Batch *batch = batch_new(history, subject, give_gathered);
+    batch->done = done;
+    batch->data = data;
+    g_autofree char *by_name = g_strconcat("metadata.name=", object_name(subject), NULL);
+    Query query = {.kind = KIND_POD, .namespace = object_namespace(subject)};
+    if (is_pod(subject))
+        query.fields = by_name;
+    else
+        query.owner_uid = object_uid(subject);
+    history->cluster->list(history->cluster, &query, on_pods_listed, batch);
+}
+
+typedef struct {
+    History *history;
+    json_t *pod;
+} PodTask;
+
+static PodTask *pod_task_new(const Batch *batch) {
+    return g_memdup2(&(PodTask){batch->history, json_incref(batch->subject)}, sizeof(PodTask));
+}
+
+static void on_pod(WatchEvent event, json_t *pod, void *data);
+
+static gboolean on_retry(void *data) {
+    g_autofree PodTask *task = data;
+    json_auto_t *pod = task->pod;
+    json_t *latest =
+        json_object_get(mirror_objects(task->history->mirrors[KIND_POD]), object_uid(pod));
+    if (latest)
+        on_pod(WATCH_MODIFIED, latest, task->history);
+    return G_SOURCE_REMOVE;
+}
+
+static void on_let_go(json_t *unused, const GError *error, void *data) {
+    PodTask *task = data;
+    if (error && !error_is(error, WHERRY_ERROR_NOT_FOUND)) {
+        g_timeout_add(RETRY_MS, on_retry, task);
+        return;
+    }
+    json_decref(task->pod);
+    g_free(task);
+}
+
+static void let_go_if_deleted(Batch *batch) {
+    const json_t *pod = batch->subject;
+    if (!object_is_deleting(pod) || !object_has_finalizer(pod, FINALIZER_HISTORY) ||
+        (json_at(pod, "spec.nodeName") && !pod_is_finished(pod)))
+        return;
+    /* Even after a failure: deleting is how people make room on a full disk. */
+    if (batch->error)
+        g_message("the log of %s may be lost: %s", object_name(pod), batch->error->message);
+    json_auto_t *freed = json_copy(batch->subject);
+    object_remove_finalizer(freed, FINALIZER_HISTORY);
+    Cluster *cluster = batch->history->cluster;
+    cluster->update(cluster, KIND_POD, freed, 0, on_let_go, pod_task_new(batch));
+}
+
+static void on_owner_read(json_t *owner, const GError *error, void *data) {
+    g_autofree PodTask *task = data;
+    json_auto_t *pod = task->pod;
+    if (owner ? !text_is(object_uid(owner), keeper_of(pod))
+              : error_is(error, WHERRY_ERROR_NOT_FOUND))
+        forget(task->history, keeper_of(pod));
+}
+
+/* A pod that outlived its job has just been recorded for nobody. */
+static void forget_if_last(Batch *batch) {
+    const json_t *pod = batch->subject;
+    const json_t *owner = object_owner(pod);
+    const Kind *kind =
+        kind_for_name(json_string_at(owner, "apiVersion"), json_string_at(owner, "kind"));
+    Cluster *cluster = batch->history->cluster;
+    if (is_of_job(pod) && kind)
+        cluster->get(cluster, (Ref){kind->id, object_namespace(pod), json_string_at(owner, "name")},
+                     on_owner_read, pod_task_new(batch));
+    else
+        forget(batch->history, keeper_of(pod));
+}
+
+static void on_pod(WatchEvent event, json_t *pod, void *data) {
+    Batch *batch =
+        batch_new(data, pod, event == WATCH_DELETED ? forget_if_last : let_go_if_deleted);
+    batch_add(batch, pod);
+    batch_release(batch, NULL);
+}
+
+static void on_job(WatchEvent event, json_t *job, void *data) {
+    if (event != WATCH_DELETED)
+        return;
+    forget(data, object_uid(job));
+    /* Outputs outlive their job, unless there are none. */
+    g_autofree char *name = job_output_name(job);
+    g_autofree char *folder = output_folder(object_namespace(job), name);
+    rmdir(folder);
+}
+
+History *history_new(Database *database, Cluster *cluster, GError **error) {
+    g_autofree char *folder = home_path("logs", NULL);
+    if (!folder_make(folder, error))
+        return NULL;
+    History *history = g_new(History, 1);
+    *history = (History){database, cluster};
+    g_hook_list_init(&history->listeners, sizeof(HistoryListener));
+    history->listeners.finalize_hook = listener_finalize;
+    for (KindId kind = 0; kind < KIND_COUNT; kind++) {
+        if (kind == KIND_POD || kind_get(kind)->is_job)
+            history->mirrors[kind] =
+                mirror_new(cluster, kind, kind == KIND_POD ? on_pod : on_job, history);
+    }
+    return history;
+}
+
+void history_free(History *history) {
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        g_clear_pointer(&history->mirrors[kind], mirror_free);
+    g_hook_list_clear(&history->listeners);
+    g_free(history);
+}

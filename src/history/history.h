@@ -1,0 +1,26 @@
+/* What outlives pods: a record and a log of every attempt, kept until their job is deleted.
+ * A subject is a job or a pod. Call from the main loop only. */
+#pragma once
+#include "history/attempts.h"
+#include "store/database.h"
+
+typedef struct History History;
+
+History *history_new(Database *database, Cluster *cluster, GError **error);
+
+/* Call only when the main loop will not turn again. */
+void history_free(History *history);
+
+/* Catches up with the subject's pods, and gives {"pods": […], "attempts": […]}, oldest first. */
+void history_gather(History *history, const json_t *subject, ClusterDone done, void *data);
+
+/* The file need not exist: a container that could not start has no log. */
+char *history_log_path(const json_t *record);
+
+/* Tells of each of the subject's attempts as it starts and ends; `record` is NULL when they are all
+ * forgotten. A listener may leave while being told. */
+typedef void (*AttemptHeard)(json_t *record, void *data);
+typedef struct Listener HistoryListener;
+HistoryListener *history_listen(History *history, const json_t *subject, AttemptHeard heard,
+                                void *data);
+void history_unlisten(History *history, HistoryListener *listener);

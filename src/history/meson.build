@@ -1,0 +1,5 @@
+sources = files(
+  'attempts.c',
+  'growth.c',
+  'history.c',
+)
