@@ -5,6 +5,7 @@ sources = files(
   'files.c',
   'home.c',
   'json.c',
+  'lazy.c',
   'limits.c',
   'logfile.c',
   'mistakes.c',

@@ -1,0 +1,13 @@
+/* What clients need in order to reach this home's server again after a restart: the `token`, the
+ * `certificate` with its `key`, and the `ports`. docs/formats.md describes the file. */
+#pragma once
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+/* Makes what is missing. The certificate also covers `tls_host`, the address that TLS listens on.
+ */
+json_t *credentials_load(const char *tls_host, GError **error);
+
+/* Writes only if something has changed. */
+bool credentials_save(const json_t *credentials, GError **error);

@@ -1,0 +1,5 @@
+sources = files(
+  'authorize.c',
+  'certificate.c',
+  'credentials.c',
+)
