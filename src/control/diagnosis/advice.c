@@ -1,0 +1,175 @@
+#include "control/diagnosis/advice.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "history/attempts.h"
+
+/* Takes `summary` and `fix`. */
+static void say(json_t *why, const char *cause, json_t *summary, json_t *fix) {
+    json_put(why, "cause", json_string(cause));
+    json_put(why, "summary", summary);
+    json_put(why, "fix", fix);
+}
+
+static void advise_on_memory(json_t *why, const char *who, const Failure *failure,
+                             const json_t *record) {
+    const gint64 mebibyte = 1 << 20;
+    gint64 limit = json_integer_or(record, "memoryLimit", 0);
+    gint64 peak = json_integer_or(record, "peakMemory", limit);
+    g_autofree char *peak_text = bytes_describe(peak);
+    if (!limit || failure->detail) {
+        say(why, "OutOfMemory",
+            json_textf("%s was killed because the machine ran out of memory; its peak was %s.", who,
+                       peak_text),
+            json_string("Use a smaller batch or fewer workers, or close other programs. Jobs that "
+                        "are given --memory wait for room instead of crowding each other."));
+        return;
+    }
+    g_autofree char *limit_text = bytes_describe(limit);
+    g_autofree char *wanted = quantity_format_bytes(
+        (MAX(limit * 2, peak + peak / 4) + mebibyte - 1) / mebibyte * mebibyte);
+    say(why, "OutOfMemory",
+        json_textf("%s ran out of memory: its limit is %s, and its peak was %s.", who, limit_text,
+                   peak_text),
+        json_textf("Ask for more, such as --memory %s (resources.limits.memory in a manifest), or "
+                   "use a smaller batch.",
+                   wanted));
+}
+
+static void advise_on_module(json_t *why, const char *who, const char *module) {
+    static const char *const PACKAGES[][2] = {
+        {"cv2", "opencv-python"}, {"sklearn", "scikit-learn"}, {"skimage", "scikit-image"},
+        {"yaml", "pyyaml"},       {"PIL", "pillow"},           {"bs4", "beautifulsoup4"},
+        {"absl", "absl-py"},      {"dotenv", "python-dotenv"}, {"hydra", "hydra-core"},
+    };
+    g_autofree char *top = g_strndup(module, strcspn(module, "."));
+    const char *package = top;
+    for (size_t i = 0; i < G_N_ELEMENTS(PACKAGES); i++)
+        package = text_is(top, PACKAGES[i][0]) ? PACKAGES[i][1] : package;
+    say(why, "MissingModule", json_textf("%s could not import the module %s.", who, module),
+        json_textf("Activate the environment that has it, or install it there, perhaps with `pip "
+                   "install %s`. If it is your own, run from the folder that holds it.",
+                   package));
+}
+
+static void advise_on_command(json_t *why, const char *who, const char *command) {
+    const char *fix =
+        text_is(command, "python")     ? "Activate your Python environment, or write python3."
+        : text_is(command, "torchrun") ? "Activate an environment that has PyTorch."
+        : strchr(command, '/')         ? "Check the path, and the first line if it is a script."
+                                       : "Check its spelling, or install it on your PATH.";
+    say(why, "MissingCommand", json_textf("%s could not find the command %s.", who, command),
+        json_textf("%s If it came with an image, map that under `images` in config.yaml.", fix));
+}
+
+static void advise_on_signal(json_t *why, const char *who, const Failure *failure) {
+    g_autofree char *name = signal_name(failure->signal);
+    if (failure->cause == CAUSE_KILLED) {
+        say(why, "Signal", json_textf("%s was killed by %s, which Wherry did not send.", who, name),
+            json_string("Find what sent it: a person, a script, or a memory guard such as "
+                        "earlyoom. `wherry run --retries N` outlasts N such losses."));
+        return;
+    }
+    const char *fix =
+        failure->signal == SIGILL
+            ? "A library was built for a newer CPU; install a build for this one."
+        : failure->signal == SIGBUS
+            ? "Check that /dev/shm and the disk have room, and that no mapped file was cut short."
+            : "Run it with -e PYTHONFAULTHANDLER=1 to see where; native libraries of versions that "
+              "do not match are the usual cause.";
+    say(why, "Signal",
+        json_textf("%s crashed with %s (%s).", who, name, g_strsignal(failure->signal)),
+        json_string(fix));
+}
+
+static void advise_on_exception(json_t *why, const char *who, const char *exception, json_t *read) {
+    bool is_gpu_memory =
+        strstr(exception, "CUDA out of memory") || strstr(exception, "ResourceExhaustedError");
+    say(why, "Exception", json_textf("%s raised %s", who, exception),
+        is_gpu_memory ? json_string("The device's memory is full; use a smaller batch or model.")
+                      : json_textf("Mend the code above. %s", json_string_value(read)));
+}
+
+void advise_on_failure(json_t *why, const Failure *failure, const json_t *record,
+                       const char *name) {
+    g_autofree char *who = attempt_label(record);
+    const char *detail = failure->detail ? failure->detail : "no reason was given";
+    json_auto_t *read = json_textf("`wherry logs %s` has the whole log.", name);
+    switch (failure->cause) {
+    case CAUSE_OUT_OF_MEMORY:
+        advise_on_memory(why, who, failure, record);
+        break;
+    case CAUSE_EXCEPTION:
+        advise_on_exception(why, who, detail, read);
+        break;
+    case CAUSE_MISSING_MODULE:
+        advise_on_module(why, who, detail);
+        break;
+    case CAUSE_TENSORFLOW_1:
+        say(why, "TensorFlow1",
+            json_textf("%s runs code written for TensorFlow 1: TensorFlow 2 has no %s.", who,
+                       detail),
+            json_string(strstr(detail, "contrib") || strstr(detail, "examples")
+                            ? "That part was removed for good; port the code, or use an "
+                              "environment with TensorFlow 1.15."
+                            : "Write `import tensorflow.compat.v1 as tf` and then "
+                              "`tf.disable_v2_behavior()`, or port it with tf_upgrade_v2."));
+        break;
+    case CAUSE_MISSING_COMMAND:
+        advise_on_command(why, who, detail);
+        break;
+    case CAUSE_MISSING_FILE:
+        say(why, "MissingFile", json_textf("%s could not find the script %s.", who, detail),
+            json_string("Check the path. If it came with an image, map that to a folder under "
+                        "`images` in config.yaml."));
+        break;
+    case CAUSE_CANNOT_START:
+    case CAUSE_POD_FAILED:
+        say(why, "CannotStart", json_textf("%s could not start: %s.", who, detail),
+            json_string("Mend that, and submit it again."));
+        break;
+    case CAUSE_CRASH:
+    case CAUSE_KILLED:
+        advise_on_signal(why, who, failure);
+        break;
+    case CAUSE_LOST:
+        say(why, "Lost", json_textf("%s was lost: %s.", who, detail),
+            json_string("Run it again. `wherry run --retries N` outlasts N such losses."));
+        break;
+    case CAUSE_LOST_PEER:
+        say(why, "LostPeer",
+            json_textf("%s lost its connection to another replica, which reported no failure.",
+                       who),
+            json_textf("See whether that one ended early, or hangs. %s", json_string_value(read)));
+        break;
+    default:
+        say(why, "ExitCode", json_textf("%s exited with code %d.", who, (int)failure->exit_code),
+            json_incref(read));
+    }
+    if (failure->evidence)
+        json_object_set(why, "evidence", failure->evidence);
+    json_put(why, "replica", json_incref(json_at(record, "replica")));
+    json_put(why, "exitCode", json_integer(failure->exit_code));
+}
+
+void advise_on_wait(json_t *why, const char *name, const char *reason, const char *message) {
+    if (text_is(reason, "Blocked"))
+        say(why, "Blocked", json_textf("%s.", message),
+            json_string("Make what is missing; it then starts by itself."));
+    else if (!text_is(reason, "Unschedulable"))
+        say(why, "Queued", json_textf("%s is waiting for room: %s.", name, message),
+            json_string("It starts when there is room. `wherry get jobs` shows what runs; to "
+                        "start sooner, suspend one of those or ask for less."));
+    else if (strstr(message, "no GPU"))
+        say(why, "NoGPU", json_textf("%s can never start here: %s.", name, message),
+            json_string("Ask for no GPU. If the machine has one, see that `nvidia-smi` works, "
+                        "and run `wherry stop` so that the server looks again."));
+    else
+        say(why, "NeverFits", json_textf("%s can never start here: %s.", name, message),
+            json_string("Ask for less, or for fewer replicas. `capacity` in config.yaml sets "
+                        "what the machine hands out."));
+}

@@ -1,0 +1,183 @@
+#include "control/diagnosis/failure.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "control/diagnosis/traceback.h"
+
+enum { EVIDENCE_LINES = 8, NOT_FOUND_CODE = 127, LAST_SIGNAL = 31 };
+
+/* A process that is killed says nothing, so its peers may be seen to fail before it. */
+#define HEAD_START SECOND
+
+/* The first group of the last match. */
+static char *capture(const char *pattern, const char *text) {
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    char *found = NULL;
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_free(found);
+        found = g_match_info_fetch(match, 1);
+    }
+    return found;
+}
+
+static bool note(Failure *failure, Cause cause, const char *pattern, const char *text) {
+    char *detail = capture(pattern, text);
+    if (!detail)
+        return false;
+    g_free(failure->detail);
+    failure->detail = detail;
+    failure->cause = cause;
+    return true;
+}
+
+static void read_exception(Failure *failure, const char *exception) {
+    static const char OLD_NAMES[] =
+        "module '(?:tensorflow|keras)[\\w.]*' has no attribute '(Session|InteractiveSession|"
+        "placeholder\\w*|contrib|app|flags|logging|gfile|layers|get_variable|variable_scope|"
+        "global_variables\\w*|ConfigProto|GPUOptions|GraphDef|GraphKeys|\\w+_default_graph|"
+        "set_random_seed|random_normal|random_uniform|truncated_normal|enable_eager_execution|"
+        "Saver|Server|Supervisor|MonitoredTrainingSession|replica_device_setter|\\w+Optimizer)'";
+    static const char OLD_MODULES[] = "No module named '(tensorflow\\.(?:contrib|examples))";
+    static const char OLD_MODE[] = "(tf\\.\\w+\\(\\)) is not compatible with eager execution";
+    if (note(failure, CAUSE_TENSORFLOW_1, OLD_NAMES, exception) ||
+        note(failure, CAUSE_TENSORFLOW_1, OLD_MODULES, exception) ||
+        note(failure, CAUSE_TENSORFLOW_1, OLD_MODE, exception) ||
+        note(failure, CAUSE_MISSING_MODULE, "Error: No module named '([\\w.]+)'", exception))
+        return;
+    failure->cause = CAUSE_EXCEPTION;
+    failure->detail = g_strdup(exception);
+}
+
+static bool read_missing_things(Failure *failure, const char *log) {
+    if (failure->exit_code == NOT_FOUND_CODE)
+        return note(failure, CAUSE_MISSING_COMMAND, ": ([^\\s:]+): (?:command )?not found$", log) ||
+               note(failure, CAUSE_MISSING_COMMAND, ": ([^\\s:]+): No such file or directory$",
+                    log);
+    return note(failure, CAUSE_MISSING_COMMAND, "^bwrap: execvp (\\S+): No such file", log) ||
+           note(failure, CAUSE_MISSING_FILE, "can't open file '(.+)': \\[Errno 2\\]", log) ||
+           note(failure, CAUSE_MISSING_MODULE, "^\\S*python[\\d.]*: No module named '?([\\w.]+)",
+                log);
+}
+
+/* Its own, one that a shell passed on as an exit code, or one that torchrun reports. */
+static int find_signal(const json_t *ending, const char *log) {
+    gint64 code = json_integer_or(ending, "exitCode", 0);
+    if (json_at(ending, "signal"))
+        return (int)json_integer_or(ending, "signal", 0);
+    if (code > 128 && code <= 128 + LAST_SIGNAL)
+        return (int)code - 128;
+    const char *summary = strstr(log, "Root Cause (first observed failure)");
+    g_autofree char *reported = summary ? capture("exitcode\\s*: -(\\d+)", summary)
+                                        : capture("SignalException: .* got signal: (\\d+)", log);
+    return reported ? (int)g_ascii_strtoll(reported, NULL, 10) : 0;
+}
+
+static bool is_sent_by_people(int number) {
+    return number == SIGKILL || number == SIGTERM || number == SIGHUP || number == SIGINT;
+}
+
+static void read_log(Failure *failure, const json_t *ending, const char *log, bool has_peers) {
+    failure->signal = find_signal(ending, log);
+    if (is_sent_by_people(failure->signal)) {
+        failure->cause = CAUSE_KILLED;
+        return;
+    }
+    g_auto(Traceback) traceback = traceback_find(log);
+    /* Python exits with 1 for an exception; with any other code, one in the log was handled. */
+    bool raised = traceback.exception && failure->exit_code == 1 && !failure->signal;
+    failure->evidence = raised ? json_incref(traceback.lines) : last_lines(log, EVIDENCE_LINES);
+    if (has_peers && (traceback.exception ? traceback.lost_peer : mentions_lost_peer(log)))
+        failure->cause = CAUSE_LOST_PEER;
+    else if (failure->signal)
+        failure->cause = CAUSE_CRASH;
+    else if (raised && (!strstr(traceback.exception, "ChildFailedError") ||
+                        !read_missing_things(failure, log)))
+        read_exception(failure, traceback.exception);
+    else if (!raised)
+        read_missing_things(failure, log);
+}
+
+Failure failure_read(const json_t *ending, const char *log_end, bool has_peers) {
+    const char *reason = json_string_at(ending, "reason");
+    const char *message = json_string_at(ending, "message");
+    Failure failure = {
+        .cause = CAUSE_EXIT,
+        .exit_code = json_integer_or(ending, "exitCode", 0),
+        .time = time_at(ending, "finishedAt"),
+        .could_not_start = text_is(reason, "StartError"),
+    };
+    if (failure.could_not_start)
+        failure.cause = CAUSE_CANNOT_START;
+    else if (text_is(reason, "OOMKilled"))
+        failure.cause = CAUSE_OUT_OF_MEMORY;
+    else if (text_is(reason, "Lost"))
+        failure.cause = CAUSE_LOST;
+
+    if (failure.cause == CAUSE_EXIT)
+        read_log(&failure, ending, log_end, has_peers);
+    else
+        failure.detail = g_strdup(message);
+    if (failure.could_not_start && message)
+        note(&failure, CAUSE_MISSING_COMMAND, "^command not found: (.+)", message);
+    return failure;
+}
+
+Failure failure_of_pod(const json_t *pod) {
+    return (Failure){
+        .cause = CAUSE_POD_FAILED,
+        .detail = g_strdup(json_string_or(pod, "status.message", "its pod failed")),
+    };
+}
+
+void failure_clear(Failure *failure) {
+    g_free(failure->detail);
+    json_decref(failure->evidence);
+    *failure = (Failure){0};
+}
+
+bool failure_is_from_outside(const Failure *failure) {
+    return failure->cause == CAUSE_KILLED || failure->cause == CAUSE_LOST;
+}
+
+static Micros effective_time(const Failure *failure) {
+    bool was_silent = failure_is_from_outside(failure) || failure->cause == CAUSE_OUT_OF_MEMORY;
+    return failure->time - (was_silent ? HEAD_START : 0);
+}
+
+bool failure_precedes(const Failure *a, const Failure *b) {
+    if ((a->cause == CAUSE_LOST_PEER) != (b->cause == CAUSE_LOST_PEER))
+        return b->cause == CAUSE_LOST_PEER;
+    return effective_time(a) < effective_time(b);
+}
+
+char *signal_name(int number) {
+    const char *name = sigabbrev_np(number);
+    return name ? g_strconcat("SIG", name, NULL) : g_strdup_printf("signal %d", number);
+}
+
+char *failure_describe(const Failure *failure) {
+    g_autofree char *name = signal_name(failure->signal);
+    int code = (int)failure->exit_code;
+    if (failure->could_not_start && failure->cause == CAUSE_MISSING_COMMAND)
+        return g_strdup_printf("could not start (command not found: %s)", failure->detail);
+    switch (failure->cause) {
+    case CAUSE_CANNOT_START:
+        return g_strdup_printf("could not start (%s)", failure->detail ? failure->detail : "");
+    case CAUSE_OUT_OF_MEMORY:
+        return g_strdup_printf("ran out of memory (exit code %d)", code);
+    case CAUSE_KILLED:
+    case CAUSE_CRASH:
+        return g_strdup_printf("was ended by %s (exit code %d)", name, code);
+    case CAUSE_LOST:
+        return g_strdup("was lost");
+    case CAUSE_POD_FAILED:
+        return g_strdup_printf("failed (%s)", failure->detail);
+    default:
+        return g_strdup_printf("exited with code %d", code);
+    }
+}

@@ -1,0 +1,25 @@
+embedded_parameter_server = custom_target('embedded-parameter-server',
+  input: files('../../python/parameter_server.py'), output: 'embedded_parameter_server.c',
+  command: [embed, 'embedded_parameter_server'])
+
+sources = [embedded_parameter_server] + files(
+  'diagnosis/advice.c',
+  'diagnosis/diagnose.c',
+  'diagnosis/failure.c',
+  'diagnosis/traceback.c',
+  'diagnosis/why.c',
+  'training/batch.c',
+  'training/children.c',
+  'training/controller.c',
+  'training/jax.c',
+  'training/observe.c',
+  'training/outcome.c',
+  'training/plan.c',
+  'training/pods.c',
+  'training/pytorch.c',
+  'training/status.c',
+  'training/tensorflow.c',
+  'training/trainer.c',
+  'training/training.c',
+  'training/xgboost.c',
+)

@@ -1,0 +1,40 @@
+/* What has become of each replica, told from its pod and the job's notes. Free of I/O. */
+#pragma once
+#include "control/diagnosis/failure.h"
+#include "control/training/training.h"
+
+typedef enum {
+    REPLICA_MISSING,
+    REPLICA_LEAVING, /* its pod is of an earlier attempt, or is being replaced */
+    REPLICA_LOST,    /* someone else is deleting its pod */
+    REPLICA_PENDING,
+    REPLICA_RUNNING,
+    REPLICA_SUCCEEDED,
+    REPLICA_FAILED,
+} ReplicaState;
+
+typedef struct {
+    const Replica *replica;
+    json_t *pod;
+    ReplicaState state;
+    Micros ended;    /* 0 if not known */
+    gint64 restarts; /* in place, counting one that is still to come */
+    bool is_backing_off;
+    bool was_preempted;
+    Failure failure; /* if it has failed, or is backing off */
+} Observed;
+
+typedef struct {
+    Observed *replicas;
+    guint count;
+    json_t *surplus; /* pods of no replica */
+} Observation;
+
+/* `pods` is an array, which must outlive the result. */
+Observation observe(const Training *training, const json_t *pods, const json_t *progress);
+void observation_clear(Observation *observation);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Observation, observation_clear)
+
+#define EACH_OBSERVED(each, observation)                                                           \
+    for (Observed *each = (observation)->replicas;                                                 \
+         (each) < (observation)->replicas + (observation)->count; (each)++)

@@ -1,0 +1,267 @@
+#include "control/training/plan.h"
+
+#include "base/text.h"
+#include "control/training/outcome.h"
+#include "control/training/pods.h"
+#include "control/training/status.h"
+#include "model/job.h"
+
+/* How long the other workers of a job that has succeeded get to finish by themselves. */
+#define LONGEST_LINGER (10 * SECOND)
+
+typedef struct {
+    const Training *training;
+    const Observation *observation;
+    const json_t *pods;
+    json_t *group;
+    json_t *progress;
+    Micros now;
+    Plan *plan;
+} Planner;
+
+static void wake_at(Planner *planner, Micros time) {
+    Plan *plan = planner->plan;
+    plan->wake = plan->wake ? MIN(plan->wake, time) : time;
+}
+
+static void discard(Planner *planner, json_t *object) {
+    if (object && !object_is_deleting(object))
+        json_array_append(planner->plan->to_delete, object);
+}
+
+/* Ends a pod's processes and keeps the pod. Kubernetes has no verb for that but a past deadline. */
+static void stop(Planner *planner, json_t *pod, const char *why) {
+    if (pod_is_finished(pod) || object_is_deleting(pod) ||
+        object_annotation(pod, ANNOTATION_STOPPED))
+        return;
+    if (!json_at(pod, "spec.nodeName")) {
+        discard(planner, pod);
+        return;
+    }
+    json_t *stopped = json_copy(pod);
+    object_set_annotation(stopped, ANNOTATION_STOPPED, why);
+    json_put(stopped, "spec.activeDeadlineSeconds", json_integer(1));
+    json_array_append_new(planner->plan->to_update, stopped);
+}
+
+static json_t *missing_addresses(const Training *training, const json_t *addresses) {
+    json_auto_t *wanted = json_object();
+    bool has_all = true;
+    for (guint i = 0; i < training->replicas->len; i++) {
+        const Replica *replica = training->replicas->pdata[i];
+        if (!replica->listens)
+            continue;
+        json_object_set_new(wanted, replica->pod_name, json_integer(replica->role->port));
+        has_all &= json_object_get(addresses, replica->pod_name) != NULL;
+    }
+    return has_all ? NULL : json_incref(wanted);
+}
+
+static void keep_group(Planner *planner) {
+    json_auto_t *wanted = pod_group_new(planner->training);
+    if (!planner->group) {
+        json_array_append(planner->plan->to_create, wanted);
+    } else if (wanted && !json_equal(json_at(wanted, "spec"), json_at(planner->group, "spec"))) {
+        json_t *resized = json_copy(planner->group);
+        json_put(resized, "spec", json_incref(json_at(wanted, "spec")));
+        json_array_append_new(planner->plan->to_update, resized);
+    }
+}
+
+static void create_missing(Planner *planner, const json_t *addresses, gint64 room) {
+    const Training *training = planner->training;
+    Plan *plan = planner->plan;
+    Micros not_before = time_at(planner->progress, "notBefore");
+    bool is_first = true;
+    EACH_OBSERVED(seen, planner->observation) {
+        if (seen->state != REPLICA_MISSING || room-- <= 0)
+            continue;
+        if (planner->now < not_before) {
+            wake_at(planner, not_before);
+            return;
+        }
+        if (is_first && (plan->wanted_addresses = missing_addresses(training, addresses)))
+            return;
+        is_first = false;
+        json_array_append_new(plan->to_create,
+                              replica_pod_new(training, seen->replica, addresses,
+                                              json_integer_or(planner->progress, "attempt", 0)));
+    }
+}
+
+static void keep_running(Planner *planner, const json_t *addresses) {
+    gint64 attempt = json_integer_or(planner->progress, "attempt", 0);
+    gint64 room = planner->training->most_active;
+    bool earlier_attempt_remains = false;
+    EACH_ITEM(pod, planner->observation->surplus) {
+        discard(planner, pod);
+    }
+    EACH_OBSERVED(seen, planner->observation) {
+        room -= seen->state != REPLICA_MISSING && seen->state != REPLICA_SUCCEEDED;
+        if (seen->state == REPLICA_LEAVING) {
+            discard(planner, seen->pod);
+            earlier_attempt_remains |=
+                object_annotation_number(seen->pod, ANNOTATION_ATTEMPT, 0) != attempt;
+        } else if (seen->pod && seen->state >= REPLICA_SUCCEEDED) {
+            stop(planner, seen->pod, "its main container ended");
+        }
+    }
+    keep_group(planner);
+    if (!earlier_attempt_remains)
+        create_missing(planner, addresses, room);
+}
+
+static bool lingers(Planner *planner, const Observed *seen) {
+    Micros until = time_at(planner->progress, "completionTime") +
+                   MIN(MIN(pod_grace_seconds(seen->pod), G_MAXINT32) * SECOND, LONGEST_LINGER);
+    if (seen->state != REPLICA_RUNNING || seen->is_backing_off || seen->replica->role->serves ||
+        !json_is_at(planner->progress, "state", "Succeeded") || planner->now >= until)
+        return false;
+    wake_at(planner, until);
+    return true;
+}
+
+/* Whatever cleanPodPolicy says of the pods, no process outlives its job. */
+static void clean_up(Planner *planner) {
+    Cleaning cleaning = planner->training->cleaning;
+    EACH_ITEM(pod, planner->observation->surplus) {
+        discard(planner, pod);
+    }
+    EACH_OBSERVED(seen, planner->observation) {
+        if (!seen->pod || lingers(planner, seen))
+            continue;
+        bool has_ended = seen->state >= REPLICA_SUCCEEDED || pod_is_finished(seen->pod);
+        if (cleaning == CLEAN_ALL || (cleaning == CLEAN_RUNNING && !has_ended))
+            discard(planner, seen->pod);
+        else
+            stop(planner, seen->pod, "its job ended");
+    }
+}
+
+static void suspend(Planner *planner) {
+    EACH_ITEM(pod, planner->pods) {
+        discard(planner, pod);
+    }
+}
+
+/* The group goes last, so that its room is not given away while it is still in use. */
+static bool has_stopped(Planner *planner) {
+    EACH_ITEM(pod, planner->pods) {
+        if (!pod_is_finished(pod) || object_is_deleting(pod))
+            return false;
+    }
+    discard(planner, planner->group);
+    return !planner->group && json_array_size(planner->plan->to_delete) == 0;
+}
+
+static void expire(Planner *planner) {
+    const json_t *job = planner->training->job;
+    const json_t *seconds = job_policy(job, "ttlSecondsAfterFinished");
+    Micros ended = time_at(planner->progress, "completionTime");
+    if (!seconds || !ended)
+        return;
+    Micros expiry = ended + MIN(json_integer_value(seconds), G_MAXINT32) * SECOND;
+    if (planner->now >= expiry)
+        discard(planner, (json_t *)job);
+    else
+        wake_at(planner, expiry);
+}
+
+static void add_event(Planner *planner, bool warning, const char *reason, const char *message) {
+    json_array_append_new(planner->plan->to_create,
+                          event_new(planner->training->job, warning, reason, message));
+}
+
+static void announce(Planner *planner) {
+    const json_t *job = planner->training->job;
+    const char *state = json_string_at(planner->progress, "state");
+    if (text_is(state, job_state(job)) || text_is(state, "Created"))
+        return;
+    /* A crash loop without a limit would never stop adding them. */
+    enum { MOST_ANNOUNCED_RETRIES = 20 };
+    if (json_integer_or(planner->progress, "retries", 0) > MOST_ANNOUNCED_RETRIES &&
+        !json_at(planner->progress, "completionTime"))
+        return;
+    g_autofree char *reason = g_strconcat(json_string_at(job, "kind"), state, NULL);
+    bool warning =
+        text_is(state, "Failed") || text_is(state, "Restarting") || text_is(state, "Unschedulable");
+    add_event(planner, warning, reason, json_string_or(planner->progress, "message", ""));
+}
+
+/* Its version lets the job run on, perhaps for ever, so somebody had better hear of it. */
+static void announce_tolerated_failures(Planner *planner) {
+    EACH_OBSERVED(seen, planner->observation) {
+        if (seen->state != REPLICA_FAILED || !seen->replica->role->may_fail ||
+            json_has_string(json_at(planner->progress, "tolerated"), seen->replica->label))
+            continue;
+        json_array_append_new(json_edit_array(planner->progress, "tolerated"),
+                              json_string(seen->replica->label));
+        g_autofree char *what = failure_describe(&seen->failure);
+        g_autofree char *message =
+            g_strdup_printf("%s %s, and the job goes on without it", seen->replica->label, what);
+        add_event(planner, true, "ReplicaFailed", message);
+    }
+}
+
+static void plan_children(Planner *planner, const json_t *addresses) {
+    json_t *progress = planner->progress;
+    bool has_ended = json_at(progress, "completionTime") != NULL;
+    bool is_suspended = json_is_at(progress, "state", "Suspended");
+    if (has_ended) {
+        clean_up(planner);
+    } else if (is_suspended) {
+        suspend(planner);
+    } else {
+        keep_running(planner, addresses);
+        announce_tolerated_failures(planner);
+    }
+    bool stopped = (has_ended || is_suspended) && has_stopped(planner);
+    planner->plan->release_addresses = stopped;
+    json_put(progress, "stopped", json_boolean(stopped));
+    gint64 active = 0;
+    EACH_OBSERVED(seen, planner->observation) {
+        active += seen->state == REPLICA_RUNNING;
+    }
+    json_put(progress, "active", json_integer(active));
+    if (stopped)
+        expire(planner);
+}
+
+Plan plan_job(KindId kind, const json_t *job, const json_t *children, const json_t *addresses,
+              Micros now) {
+    Plan plan = {NULL, json_array(), json_array(), json_array()};
+    if (object_is_deleting(job) ||
+        text_is(json_string_value(job_policy(job, "managedBy")), "kueue.x-k8s.io/multikueue"))
+        return plan;
+    json_auto_t *pods = json_array();
+    EACH_ITEM(child, children) {
+        if (json_is_at(child, "kind", "Pod"))
+            json_array_append(pods, child);
+    }
+    json_t *old = json_at(job, "status.progress");
+    json_auto_t *progress = old ? json_copy(old) : json_object();
+    g_autoptr(Training) training = training_describe(kind, job);
+    if (!job_is_finished(job)) {
+        g_auto(Observation) before = observe(training, pods, progress);
+        plan.wake = outcome_advance(training, &before, progress, now);
+    }
+    /* The notes may now put the same pods in another light. */
+    g_auto(Observation) observation = observe(training, pods, progress);
+    Planner planner = {training, &observation, pods, json_find(children, "kind", "PodGroup"),
+                       progress, now,          &plan};
+    plan_children(&planner, addresses);
+    announce(&planner);
+    json_auto_t *status = status_render(training, &observation, progress, now);
+    if (!json_same(status, json_at(job, "status")))
+        plan.status = json_incref(status);
+    return plan;
+}
+
+void plan_clear(Plan *plan) {
+    json_decref(plan->status);
+    json_decref(plan->to_create);
+    json_decref(plan->to_update);
+    json_decref(plan->to_delete);
+    json_decref(plan->wanted_addresses);
+    *plan = (Plan){0};
+}

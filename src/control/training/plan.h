@@ -1,0 +1,22 @@
+/* One pass over one job, as a pure function. A second pass over the same state does nothing. */
+#pragma once
+#include "model/object.h"
+
+/* The status is written first, and the rest only if that succeeds, so that the notes in it never
+ * lag behind the pods. Every member but `status` and `wanted_addresses` is always there. */
+typedef struct {
+    json_t *status; /* NULL if it stays as it is */
+    json_t *to_create;
+    json_t *to_update;
+    json_t *to_delete;        /* perhaps the job itself */
+    json_t *wanted_addresses; /* if set, plan again with them, and ignore the rest */
+    bool release_addresses;
+    Micros wake; /* when to look again, or 0 */
+} Plan;
+
+/* `children` is an array of the job's pods and its pod group. `addresses` may be NULL. */
+Plan plan_job(KindId kind, const json_t *job, const json_t *children, const json_t *addresses,
+              Micros now);
+
+void plan_clear(Plan *plan);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)

@@ -1,0 +1,143 @@
+#include "control/training/pods.h"
+
+#include "base/text.h"
+#include "model/job.h"
+
+#define KUBEFLOW "training.kubeflow.org/"
+
+void pod_add_variable(json_t *pod, const char *container, const char *name, const char *format,
+                      ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *value = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    json_auto_t *variable = json_pack("{s:s, s:o}", "name", name, "value", json_text(value));
+    EACH_ITEM(each, json_at(pod, "spec.containers")) {
+        if (!container || json_is_at(each, "name", container))
+            json_array_append(json_edit_array(each, "env"), variable);
+    }
+}
+
+void pod_add_label(json_t *pod, const char *key, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *value = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    object_set_label(pod, key, value);
+}
+
+const char *address_host(const json_t *addresses, const Replica *replica) {
+    return json_string_or(json_object_get(addresses, replica->pod_name), "host", "");
+}
+
+int address_port(const json_t *addresses, const Replica *replica) {
+    return (int)json_integer_or(json_object_get(addresses, replica->pod_name), "port", 0);
+}
+
+static void annotate_number(json_t *pod, const char *key, gint64 number) {
+    g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, number);
+    object_set_annotation(pod, key, text);
+}
+
+/* Parameter servers mostly wait, so they get a share of the cores without narrowing others'. */
+static gint64 count_sharers(const Training *training) {
+    const Role *servers = training_role(training, "ps");
+    gint64 workers = training->replicas->len - (servers ? servers->count : 0);
+    return MAX(MIN(workers, training->most_active), 1);
+}
+
+static void annotate(const Training *training, const Replica *replica, gint64 attempt,
+                     json_t *pod) {
+    static const char *const INHERITED[] = {ANNOTATION_FOLDER, ANNOTATION_PATH,
+                                            ANNOTATION_ENVIRONMENT};
+    for (size_t i = 0; i < G_N_ELEMENTS(INHERITED); i++) {
+        if (!object_annotation(pod, INHERITED[i]))
+            object_set_annotation(pod, INHERITED[i],
+                                  object_annotation(training->job, INHERITED[i]));
+    }
+    if (training->framework->container)
+        object_set_annotation(pod, ANNOTATION_MAIN, training->framework->container);
+    g_autofree char *output = job_output_name(training->job);
+    object_set_annotation(pod, ANNOTATION_OUTPUT, output);
+    object_set_annotation(pod, ANNOTATION_REPLICA, replica->label);
+    annotate_number(pod, ANNOTATION_ATTEMPT, attempt);
+    annotate_number(pod, ANNOTATION_SHARE, count_sharers(training));
+    if (training->processes)
+        annotate_number(pod, ANNOTATION_PROCESSES, training->processes);
+}
+
+static void label(const Training *training, const Replica *replica, json_t *pod) {
+    const char *job = object_name(training->job);
+    object_set_label(pod, LABEL_JOB, job);
+    object_set_label(pod, LABEL_GROUP, NULL);
+    if (training->least_members)
+        pod_add_label(pod, LABEL_GROUP, "%.54s-%.8s", job, object_uid(training->job));
+    if (training->dialect > DIALECT_V1)
+        return;
+    object_set_label(pod, KUBEFLOW "job-name", job);
+    object_set_label(pod, KUBEFLOW "replica-type", replica->role->type);
+    pod_add_label(pod, KUBEFLOW "replica-index", "%d", (int)replica->index);
+    pod_add_label(pod, KUBEFLOW "operator-name", "%s-controller",
+                  kind_get(training->kind)->singular);
+    if (replica == training->leader)
+        object_set_label(pod, KUBEFLOW "job-role", "master");
+}
+
+static const char *restart_policy(const Training *training, Restart restart) {
+    if (training->together == TOGETHER_ALWAYS)
+        return "Never";
+    return restart == RESTART_ALWAYS       ? "Always"
+           : restart == RESTART_ON_FAILURE ? "OnFailure"
+                                           : "Never";
+}
+
+/* The end of a failed container's log tells a culprit from a replica that lost its peer. */
+static void keep_last_words(const json_t *containers) {
+    EACH_ITEM(container, containers) {
+        if (!json_at(container, "terminationMessagePolicy"))
+            json_put(container, "terminationMessagePolicy", json_string("FallbackToLogsOnError"));
+    }
+}
+
+static const char *priority_class(const Training *training) {
+    const Role *first = training->roles->pdata[0];
+    return json_string_or(job_policy(training->job, "schedulingPolicy"), "priorityClass",
+                          json_string_at(first->template, "spec.priorityClassName"));
+}
+
+json_t *replica_pod_new(const Training *training, const Replica *replica, const json_t *addresses,
+                        gint64 attempt) {
+    json_t *pod = object_new(KIND_POD, object_namespace(training->job), replica->pod_name);
+    static const char *const COPIED[] = {"metadata.labels", "metadata.annotations", "spec"};
+    for (size_t i = 0; i < G_N_ELEMENTS(COPIED); i++)
+        json_put(pod, COPIED[i], json_deep_copy(json_at(replica->role->template, COPIED[i])));
+    object_set_owner(pod, training->job);
+    object_add_finalizer(pod, FINALIZER_HISTORY);
+    label(training, replica, pod);
+    annotate(training, replica, attempt, pod);
+    json_put(pod, "spec.restartPolicy",
+             json_string(restart_policy(training, replica->role->restart)));
+    if (!json_at(pod, "spec.priorityClassName"))
+        json_put(pod, "spec.priorityClassName", json_text(priority_class(training)));
+    keep_last_words(json_at(pod, "spec.initContainers"));
+    keep_last_words(json_at(pod, "spec.containers"));
+    training->framework->configure(training, replica, addresses, pod);
+    pod_add_variable(pod, NULL, "WHERRY_ATTEMPT", "%" G_GINT64_FORMAT, attempt);
+    return pod;
+}
+
+json_t *pod_group_new(const Training *training) {
+    if (!training->least_members)
+        return NULL;
+    /* Jobs of different kinds may share a name. */
+    g_autofree char *name =
+        g_strdup_printf("%.54s-%.8s", object_name(training->job), object_uid(training->job));
+    json_t *group = object_new(KIND_POD_GROUP, object_namespace(training->job), name);
+    object_set_owner(group, training->job);
+    json_put(group, "spec",
+             json_pack("{s:I, s:o, s:s*, s:s*}", "minMember", (json_int_t)training->least_members,
+                       "minResources", resources_to_json(training_least_resources(training)),
+                       "priorityClassName", priority_class(training), "queue",
+                       json_string_at(job_policy(training->job, "schedulingPolicy"), "queue")));
+    return group;
+}
