@@ -40,4 +40,5 @@ endforeach
 embed = [python, files('scripts/embed.py'), '@INPUT@', '@OUTPUT@']
 
 subdir('src')
+executable('wherry', 'src/app/main.c', dependencies: app_layer, install: true)
 subdir('tests/unit')

@@ -3,14 +3,9 @@ includes = include_directories('.')
 # Each folder sets `sources`, and becomes a library that sees those before it.
 layers = []
 subdir('shim')
-foreach layer : ['base', 'model', 'store', 'cluster', 'history', 'auth', 'control', 'server', 'cli']
-  if import('fs').exists(layer / 'meson.build')
+foreach layer : ['base', 'model', 'store', 'cluster', 'history', 'auth', 'control', 'server', 'cli', 'app']
   subdir(layer)
   layers = [static_library(layer, sources, include_directories: includes, dependencies: libraries)] + layers
   set_variable(layer + '_layer',
     declare_dependency(link_with: layers, include_directories: includes, dependencies: libraries))
-  endif
 endforeach
-if import('fs').exists('app/meson.build')
-subdir('app')
-endif

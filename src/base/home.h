@@ -4,6 +4,7 @@
 
 #define HOME_CONFIG "config.yaml"
 #define HOME_SOCKET "wherry.sock"
+#define HOME_STORE "wherry.db"
 #define HOME_SERVER_LOCK "server.lock"
 #define HOME_SERVER_LOG "server.log"
 

@@ -11,7 +11,6 @@
 #include "cli/watch.h"
 #include "model/job.h"
 
-#define HOME_STORE "wherry.db"
 #define UNFINISHED_PODS "status.phase!=Succeeded,status.phase!=Failed"
 
 static bool is_managed_elsewhere(const json_t *job) {

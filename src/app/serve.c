@@ -1,0 +1,77 @@
+#include "app/serve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib-unix.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/files.h"
+#include "base/home.h"
+#include "cluster/local/local.h"
+#include "model/config.h"
+#include "server/server.h"
+
+/* Kept until the process ends: nothing is gained by taking a running server apart. */
+static Database *database;
+static Services services;
+
+static int lock_home(GError **error) {
+    if (!folder_make(home_folder(), error))
+        return -1;
+    g_autofree char *path = home_path(HOME_SERVER_LOCK, NULL);
+    AUTO_FD int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
+        return g_steal_fd(&lock);
+    if (errno == EWOULDBLOCK)
+        error_set(error, WHERRY_ERROR_ALREADY_EXISTS,
+                  "a server already runs for %s; `wherry stop` stops it", home_folder());
+    else
+        error_set_errno(error, "cannot lock %s", path);
+    return -1;
+}
+
+static Server *start(GError **error) {
+    json_auto_t *config = config_load(error);
+    g_autofree char *store = home_path(HOME_STORE, NULL);
+    if (!config)
+        return NULL;
+    /* The store holds secrets, and SQLite gives its other files the mode of this one. */
+    int made = open(store, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    fd_clear(&made);
+    database = database_open(store, error);
+    services.cluster = database ? local_cluster_new(database, config, error) : NULL;
+    services.history = services.cluster ? history_new(database, services.cluster, error) : NULL;
+    if (!services.history)
+        return NULL;
+    services.training = training_controller_new(services.cluster);
+    services.loop = g_main_loop_new(NULL, FALSE);
+    return server_start(&services, config, error);
+}
+
+static gboolean on_stop_signal(void *unused) {
+    g_main_loop_quit(services.loop);
+    return G_SOURCE_CONTINUE;
+}
+
+bool serve(const ServeOptions *options, GError **error) {
+    signal(SIGPIPE, SIG_IGN);
+    AUTO_FD int lock = lock_home(error);
+    Server *server = lock >= 0 ? start(error) : NULL;
+    int ready = options->ready_fd;
+    if (!server) {
+        if (ready >= 0 && !error_is(*error, WHERRY_ERROR_ALREADY_EXISTS))
+            fd_write_all(ready, (*error)->message, strlen((*error)->message));
+        return false;
+    }
+    g_unix_signal_add(SIGTERM, on_stop_signal, NULL);
+    g_unix_signal_add(SIGINT, on_stop_signal, NULL);
+    if (ready < 0)
+        g_printerr("serving %s; Ctrl-C stops the server, and jobs carry on\n", home_folder());
+    fd_clear(&ready);
+    g_main_loop_run(services.loop);
+    server_stop(server);
+    database_close(g_steal_pointer(&database));
+    return true;
+}

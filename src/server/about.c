@@ -1,0 +1,56 @@
+/* What Wherry's own routes tell of a job, a pod and the server. */
+#include "control/diagnosis/why.h"
+#include "model/job.h"
+#include "model/storage.h"
+#include "server/call.h"
+
+static void explain(json_t *subject, const GError *error, void *data) {
+    Call *call = data;
+    if (!call_failed(call, error))
+        why_explain(call->server->services.history, subject, call_reply_plain, call);
+}
+
+void serve_why(Call *call) {
+    call->cluster->get(call->cluster, call_ref(call), explain, call);
+}
+
+static void on_gathered(json_t *gathered, const GError *error, void *data) {
+    Call *call = data;
+    g_autofree char *name = call->kind->is_job
+                                ? job_output_name(call->state)
+                                : g_strdup(object_annotation(call->state, ANNOTATION_OUTPUT));
+    g_autofree char *folder = name ? output_folder(call->namespace, name) : NULL;
+    json_auto_t *answer = json_pack("{s:O*, s:o*}", "items", json_at(gathered, "attempts"),
+                                    "output", json_text(folder));
+    call_reply_plain(answer, error, call);
+}
+
+static void gather(json_t *subject, const GError *error, void *data) {
+    Call *call = data;
+    if (call_failed(call, error))
+        return;
+    call->state = json_incref(subject);
+    call->release = json_release;
+    history_gather(call->server->services.history, subject, on_gathered, call);
+}
+
+void serve_attempts(Call *call) {
+    call->cluster->get(call->cluster, call_ref(call), gather, call);
+}
+
+void serve_status(Call *call) {
+    json_auto_t *status = json_copy(call->server->status);
+    EACH_FIELD(uid, node, mirror_objects(call->server->nodes)) {
+        json_put(status, "memoryLimits",
+                 json_text(object_annotation(node, ANNOTATION_MEMORY_LIMITS)));
+    }
+    json_put(status, "passes",
+             json_integer(training_controller_passes(call->server->services.training)));
+    reply_json(call->request, 200, status);
+}
+
+void serve_stop(Call *call) {
+    json_auto_t *nothing = json_object();
+    reply_json(call->request, 200, nothing);
+    g_main_loop_quit(call->server->services.loop);
+}

@@ -1,0 +1,72 @@
+/* One request to the API, once its route is known, and the handlers that answer one. */
+#pragma once
+#include "cluster/mirror.h"
+#include "server/http.h"
+#include "server/server.h"
+
+struct Server {
+    Services services;
+    Http *http;
+    Mirror *nodes;
+    json_t *credentials;
+    json_t *status; /* the part that never changes */
+};
+
+typedef struct {
+    Server *server;
+    Cluster *cluster;
+    Request *request;
+    const Kind *kind;
+    const char *namespace; /* NULL for all, or for a kind without one */
+    const char *name;      /* NULL for a collection */
+    const char *subresource;
+    char **segments;
+    void *state; /* a handler's own, released when the request ends */
+    GDestroyNotify release;
+} Call;
+
+void call_free(void *call);
+
+Ref call_ref(const Call *call);
+bool call_flag(const Call *call, const char *parameter);
+
+/* Leaves `number` alone if the parameter is absent. Answers, and returns false, if it is bad. */
+bool call_number(Call *call, const char *parameter, gint64 *number);
+
+/* Whether the Accept header names this. */
+bool call_accepts(const Call *call, const char *text);
+
+/* The selectors of a list, a watch or a deletion. Answers, and returns false, if they are bad. */
+bool call_query(Call *call, Query *query);
+
+G_GNUC_PRINTF(3, 4) void call_refuse(Call *call, WherryError code, const char *format, ...);
+
+/* Answers if there is an error, and says whether there was. */
+bool call_failed(Call *call, const GError *error);
+
+/* A stored object as the caller wants it: in the route's version, perhaps as a table. */
+json_t *call_present(const Call *call, json_t *object);
+json_t *call_present_list(const Call *call, const json_t *list);
+
+/* ClusterDone callbacks, whose data is the call. */
+void call_reply_object(json_t *object, const GError *error, void *call);
+void call_reply_plain(json_t *value, const GError *error, void *call);
+
+/* Handlers. All but serve_files are called once the body is in. */
+void serve_get(Call *call);
+void serve_list(Call *call);
+void serve_watch(Call *call);
+void serve_create(Call *call);
+void serve_update(Call *call);
+void serve_patch(Call *call);
+void serve_delete(Call *call);
+void serve_pod_log(Call *call);
+void serve_job_logs(Call *call);
+void serve_why(Call *call);
+void serve_attempts(Call *call);
+void serve_files(Call *call);
+void serve_status(Call *call);
+void serve_stop(Call *call);
+
+/* The RequestHandler, whose data is the server. */
+void route_request(Request *request, void *server);

@@ -1,0 +1,219 @@
+/* The files of a job's outputs, or of a claim. The job writes there too, so no link is followed. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <gio/gio.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "model/job.h"
+#include "model/storage.h"
+#include "server/call.h"
+
+enum { DEEPEST = 100 };
+
+typedef struct {
+    Call *call;
+    char *root;
+    int parent; /* the folder that holds `name` */
+    char *name; /* "." for the root itself */
+    int file;
+    char *draft; /* an upload, until it is renamed */
+    json_t *answer;
+    GError *error;
+} Access;
+
+static void access_free(void *data) {
+    Access *access = data;
+    if (access->draft)
+        unlinkat(access->parent, access->draft, 0);
+    fd_clear(&access->parent);
+    fd_clear(&access->file);
+    json_decref(access->answer);
+    g_clear_error(&access->error);
+    g_free(access->root);
+    g_free(access->name);
+    g_free(access->draft);
+    g_free(access);
+}
+
+static const char *asked_path(const Access *access) {
+    const char *path = request_parameter(access->call->request, "path");
+    return path ? path : ".";
+}
+
+static bool fail(const char *path, GError **error) {
+    if (errno == ELOOP || errno == ENOTDIR || errno == EISDIR)
+        return error_set(error, WHERRY_ERROR_BAD_REQUEST,
+                         "%.200s: a link, a file or a folder is in the way; name another path",
+                         path);
+    return error_set_errno(error, "%.200s", path);
+}
+
+static int open_folder(int parent, const char *name) {
+    return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static bool find_parent(Access *access, bool make_folders, GError **error) {
+    const char *path = asked_path(access);
+    g_auto(GStrv) parts = g_strsplit(path, "/", 0);
+    if (path[0] == '/' || g_strv_contains((const char *const *)parts, ".."))
+        return error_set(error, WHERRY_ERROR_BAD_REQUEST,
+                         "the path %.200s leaves the folder; give one inside it, without ..", path);
+    if (!folder_make(access->root, error))
+        return false;
+    access->parent = open_folder(AT_FDCWD, access->root);
+    access->name = g_strdup(".");
+    for (char **part = parts; *part && access->parent >= 0; part++) {
+        if (!**part || text_is(*part, "."))
+            continue;
+        AUTO_FD int above = access->parent;
+        if (make_folders)
+            mkdirat(above, access->name, 0777);
+        access->parent = open_folder(above, access->name);
+        g_free(access->name);
+        access->name = g_strdup(*part);
+    }
+    return access->parent >= 0 || fail(path, error);
+}
+
+static json_t *entry_new(int folder, const char *name, const char *path, const struct stat *facts) {
+    char target[PATH_MAX] = "";
+    if (S_ISLNK(facts->st_mode) && readlinkat(folder, name, target, sizeof target - 1) < 0)
+        return NULL;
+    const char *type = S_ISDIR(facts->st_mode)   ? "folder"
+                       : S_ISLNK(facts->st_mode) ? "link"
+                       : S_ISREG(facts->st_mode) ? "file"
+                                                 : NULL;
+    return type
+               ? json_pack("{s:o, s:s, s:I, s:i, s:o*}", "path", json_text(path), "type", type,
+                           "size", (json_int_t)facts->st_size, "mode", (int)(facts->st_mode & 0777),
+                           "target", *target ? json_text(target) : NULL)
+               : NULL;
+}
+
+/* Takes `folder`. What vanishes meanwhile is left out. */
+static bool list_below(int folder, const char *prefix, int depth, json_t *items, GError **error) {
+    DIR *entries = folder >= 0 && depth < DEEPEST ? fdopendir(folder) : NULL;
+    if (!entries) {
+        errno = folder >= 0 ? ENAMETOOLONG : errno;
+        fd_clear(&folder);
+        return errno == ENOENT || fail(prefix, error);
+    }
+    bool listed = true;
+    for (const struct dirent *entry; listed && (entry = readdir(entries));) {
+        struct stat facts;
+        if (text_is(entry->d_name, ".") || text_is(entry->d_name, "..") ||
+            fstatat(folder, entry->d_name, &facts, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        g_autofree char *path = g_build_filename(prefix, entry->d_name, NULL);
+        json_array_append_new(items, entry_new(folder, entry->d_name, path, &facts));
+        if (S_ISDIR(facts.st_mode))
+            listed = list_below(open_folder(folder, entry->d_name), path, depth + 1, items, error);
+    }
+    closedir(entries);
+    return listed;
+}
+
+static void list_folder(GTask *task, void *source, void *data, GCancellable *unused) {
+    Access *access = data;
+    access->answer = json_pack("{s:[]}", "items");
+    list_below(g_steal_fd(&access->file), "", 0, json_at(access->answer, "items"), &access->error);
+    g_task_return_boolean(task, TRUE);
+}
+
+static void remove_entry(GTask *task, void *source, void *data, GCancellable *unused) {
+    Access *access = data;
+    g_autofree char *path =
+        text_is(access->name, ".")
+            ? g_strdup(access->root)
+            : g_strdup_printf("/proc/self/fd/%d/%s", access->parent, access->name);
+    if (!tree_remove(path))
+        fail(access->name, &access->error);
+    g_task_return_boolean(task, TRUE);
+}
+
+static void keep_upload(GTask *task, void *source, void *data, GCancellable *unused) {
+    Access *access = data;
+    if (fsync(access->file) != 0 ||
+        renameat(access->parent, access->draft, access->parent, access->name) != 0 ||
+        fsync(access->parent) != 0)
+        fail(access->name, &access->error);
+    g_task_return_boolean(task, TRUE);
+}
+
+static void on_worked(GObject *source, GAsyncResult *result, void *data) {
+    Access *access = data;
+    json_auto_t *nothing = json_object();
+    call_reply_plain(access->answer ? access->answer : nothing, access->error, access->call);
+}
+
+static void work_on_thread(Access *access, GTaskThreadFunc work) {
+    g_autoptr(GTask) task = g_task_new(NULL, NULL, on_worked, access);
+    g_task_set_task_data(task, access, NULL);
+    g_task_run_in_thread(task, work);
+}
+
+static bool download(Access *access, GError **error) {
+    access->file =
+        openat(access->parent, access->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    struct stat facts;
+    if (access->file < 0 || fstat(access->file, &facts) != 0)
+        return fail(asked_path(access), error);
+    if (S_ISDIR(facts.st_mode))
+        work_on_thread(access, list_folder);
+    else if (S_ISREG(facts.st_mode) && fcntl(access->file, F_SETFL, 0) == 0)
+        reply_file(access->call->request, g_steal_fd(&access->file), (guint64)facts.st_size);
+    else
+        return error_set(error, WHERRY_ERROR_BAD_REQUEST, "%.200s is neither a file nor a folder",
+                         asked_path(access));
+    return true;
+}
+
+static void on_uploaded(void *data) {
+    work_on_thread(((Call *)data)->state, keep_upload);
+}
+
+static bool upload(Access *access, GError **error) {
+    const char *octal = request_parameter(access->call->request, "mode");
+    guint64 mode = 0644;
+    if (octal && !g_ascii_string_to_unsigned(octal, 8, 0, 0777, &mode, NULL))
+        return error_set(error, WHERRY_ERROR_BAD_REQUEST, "mode is \"%.20s\"; use one such as 644",
+                         octal);
+    g_autofree char *suffix = text_random_suffix(12);
+    access->draft = g_strconcat(".wherry-upload-", suffix, NULL);
+    access->file =
+        openat(access->parent, access->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (access->file < 0 || fchmod(access->file, (mode_t)mode) != 0)
+        return fail(asked_path(access), error);
+    request_save_body(access->call->request, access->file, on_uploaded);
+    return true;
+}
+
+static void on_holder_read(json_t *holder, const GError *read_error, void *data) {
+    Access *access = data;
+    Call *call = access->call;
+    if (call_failed(call, read_error))
+        return;
+    g_autofree char *output = call->kind->is_job ? job_output_name(holder) : NULL;
+    access->root = output ? output_folder(call->namespace, output) : claim_folder(holder);
+    const char *method = request_method(call->request);
+    g_autoptr(GError) error = NULL;
+    if (!find_parent(access, text_is(method, "PUT"), &error))
+        reply_error(call->request, error);
+    else if (text_is(method, "DELETE"))
+        work_on_thread(access, remove_entry);
+    else if (!(text_is(method, "PUT") ? upload(access, &error) : download(access, &error)))
+        reply_error(call->request, error);
+}
+
+void serve_files(Call *call) {
+    Access *access = call->state = g_new(Access, 1);
+    call->release = access_free;
+    *access = (Access){.call = call, .parent = -1, .file = -1};
+    call->cluster->get(call->cluster, call_ref(call), on_holder_read, access);
+}

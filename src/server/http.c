@@ -1,0 +1,365 @@
+#include "server/http.h"
+
+#include <errno.h>
+#include <glib-unix.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/quantity.h"
+#include "server/microhttpd.h"
+
+enum {
+    STREAM_BLOCK_BYTES = 16384,
+    CONNECTION_BYTES = 128 * 1024,
+    MOST_CONNECTIONS = 4096,
+    MOST_WARNINGS = 50,
+    LONGEST_WARNING = 1000,
+};
+
+typedef struct {
+    Http *http;
+    Transport transport;
+    struct MHD_Daemon *daemon;
+    GSource *source;
+} Door;
+
+struct Http {
+    RequestHandler handler;
+    void *data;
+    Door doors[TRANSPORT_COUNT];
+    GQueue requests;
+};
+
+struct Request {
+    Door *door;
+    struct MHD_Connection *connection;
+    GList link;
+    const char *method;
+    const char *path;
+    void *owned;
+    GDestroyNotify release;
+
+    void (*then)(void *owned); /* set while the body is awaited */
+    GString *body;
+    gint64 most_bytes;
+    int body_fd;
+    GError *body_error;
+
+    GPtrArray *warnings;
+    struct MHD_Response *response;
+    unsigned status;
+    bool is_suspended;
+
+    const StreamHooks *hooks;
+    GString *buffer;
+    size_t sent;
+    guint hangup_source;
+    bool has_ended;
+    bool is_cut;
+};
+
+const char *request_method(const Request *request) {
+    return request->method;
+}
+
+const char *request_path(const Request *request) {
+    return request->path;
+}
+
+Transport request_transport(const Request *request) {
+    return request->door->transport;
+}
+
+int request_socket(const Request *request) {
+    return mhd.MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
+const char *request_header(const Request *request, const char *name) {
+    return mhd.MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+const char *request_parameter(const Request *request, const char *name) {
+    const char *value =
+        mhd.MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+    return value && *value ? value : NULL;
+}
+
+void request_own(Request *request, void *data, GDestroyNotify release) {
+    request->owned = data;
+    request->release = release;
+}
+
+static void suspend(Request *request) {
+    request->is_suspended = true;
+    mhd.MHD_suspend_connection(request->connection);
+}
+
+static void resume(Request *request) {
+    if (!request->is_suspended)
+        return;
+    request->is_suspended = false;
+    mhd.MHD_resume_connection(request->connection);
+    g_source_set_ready_time(request->door->source, 0);
+}
+
+static void refuse_size(const Request *request, GError **error) {
+    g_autofree char *size = bytes_describe(request->most_bytes);
+    error_set(error, WHERRY_ERROR_TOO_LARGE,
+              "the request is over %s; send less, or raise limits.objectBytes in config.yaml",
+              size);
+}
+
+void request_read_body(Request *request, gint64 most_bytes, void (*then)(void *owned)) {
+    const char *length = request_header(request, "Content-Length");
+    request->most_bytes = most_bytes;
+    request->then = then;
+    if (length && g_ascii_strtoll(length, NULL, 10) > most_bytes)
+        refuse_size(request, &request->body_error);
+    /* Other clients would miss a reply that came while they were still sending. */
+    if (request->body_error && request_header(request, "Expect"))
+        reply_error(request, request->body_error);
+}
+
+void request_save_body(Request *request, int fd, void (*then)(void *owned)) {
+    request->body_fd = fd;
+    request->then = then;
+    resume(request);
+}
+
+const GString *request_body(const Request *request) {
+    return request->body;
+}
+
+static void take_body(Request *request, const char *bytes, size_t length) {
+    if (request->body_error)
+        return;
+    if (request->body_fd >= 0) {
+        if (!fd_write_all(request->body_fd, bytes, length))
+            error_set_errno(&request->body_error, "cannot write the file");
+    } else if ((gint64)(request->body->len + length) > request->most_bytes) {
+        refuse_size(request, &request->body_error);
+    } else {
+        g_string_append_len(request->body, bytes, (gssize)length);
+    }
+}
+
+void request_warn(Request *request, const char *warning) {
+    if (request->warnings->len == MOST_WARNINGS)
+        return;
+    g_autofree char *cut = g_strndup(warning, LONGEST_WARNING);
+    g_autofree char *valid = g_utf8_make_valid(cut, -1);
+    GString *value = g_string_new("299 - \"");
+    for (const char *next = valid; *next; next++) {
+        if (*next == '"' || *next == '\\')
+            g_string_append_c(value, '\\');
+        g_string_append_c(value, g_ascii_iscntrl(*next) ? ' ' : *next);
+    }
+    g_ptr_array_add(request->warnings, g_string_free(g_string_append_c(value, '"'), FALSE));
+}
+
+static void reply(Request *request, unsigned status, const char *type,
+                  struct MHD_Response *response) {
+    mhd.MHD_add_response_header(response, "Content-Type", type);
+    mhd.MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    for (guint i = 0; i < request->warnings->len; i++)
+        mhd.MHD_add_response_header(response, "Warning", request->warnings->pdata[i]);
+    request->status = status;
+    request->response = response;
+    request->then = NULL;
+    resume(request);
+}
+
+void reply_bytes(Request *request, unsigned status, const char *type, const void *bytes,
+                 size_t length) {
+    reply(request, status, type,
+          mhd.MHD_create_response_from_buffer(length, (void *)bytes, MHD_RESPMEM_MUST_COPY));
+}
+
+void reply_json(Request *request, unsigned status, const json_t *value) {
+    g_autofree char *text = json_compact(value);
+    size_t length = strlen(text);
+    text[length] = '\n';
+    reply_bytes(request, status, "application/json", text, length + 1);
+}
+
+void reply_error(Request *request, const GError *error) {
+    json_auto_t *status = error_to_status(error);
+    reply_json(request, error_http_status(error), status);
+}
+
+void reply_file(Request *request, int fd, guint64 size) {
+    reply(request, MHD_HTTP_OK, "application/octet-stream",
+          mhd.MHD_create_response_from_fd64(size, fd));
+}
+
+size_t stream_backlog(const Request *request) {
+    return request->buffer->len - request->sent;
+}
+
+static ssize_t read_stream(void *data, uint64_t position, char *bytes, size_t room) {
+    Request *request = data;
+    if (request->sent > stream_backlog(request)) {
+        g_string_erase(request->buffer, 0, (gssize)request->sent);
+        request->sent = 0;
+    }
+    if (!stream_backlog(request) && !request->has_ended && request->hooks->drained)
+        request->hooks->drained(request->owned);
+    if (request->is_cut)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    size_t length = MIN(stream_backlog(request), room);
+    if (!length && request->has_ended)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    if (!length)
+        suspend(request);
+    memcpy(bytes, request->buffer->str + request->sent, length);
+    request->sent += length;
+    return (ssize_t)length;
+}
+
+/* libmicrohttpd does not watch a suspended connection, so it would never see the client leave. */
+static gboolean on_hangup(int fd, GIOCondition condition, void *data) {
+    Request *request = data;
+    request->hangup_source = 0;
+    stream_cut(request);
+    return G_SOURCE_REMOVE;
+}
+
+void reply_stream(Request *request, const char *type, const StreamHooks *hooks) {
+    request->hooks = hooks;
+    request->buffer = g_string_new(NULL);
+    request->hangup_source = g_unix_fd_add(request_socket(request), POLLRDHUP, on_hangup, request);
+    reply(request, MHD_HTTP_OK, type,
+          mhd.MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream,
+                                                request, NULL));
+}
+
+GString *stream_buffer(Request *request) {
+    resume(request);
+    return request->buffer;
+}
+
+void stream_end(Request *request) {
+    request->has_ended = true;
+    resume(request);
+}
+
+void stream_cut(Request *request) {
+    request->is_cut = true;
+    shutdown(request_socket(request), SHUT_RDWR);
+    stream_end(request);
+}
+
+static Request *request_new(Door *door, struct MHD_Connection *connection, const char *path,
+                            const char *method) {
+    Request *request = g_new(Request, 1);
+    *request = (Request){
+        .door = door,
+        .connection = connection,
+        .link.data = request,
+        .method = method,
+        .path = path,
+        .body = g_string_new(NULL),
+        .body_fd = -1,
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+    };
+    g_queue_push_tail_link(&door->http->requests, &request->link);
+    return request;
+}
+
+static void on_completed(void *data, struct MHD_Connection *connection, void **slot,
+                         enum MHD_RequestTerminationCode code) {
+    Request *request = g_steal_pointer(slot);
+    if (!request)
+        return;
+    if (request->release)
+        request->release(request->owned);
+    g_queue_unlink(&request->door->http->requests, &request->link);
+    g_clear_handle_id(&request->hangup_source, g_source_remove);
+    if (request->response)
+        mhd.MHD_destroy_response(request->response);
+    if (request->buffer)
+        g_string_free(request->buffer, TRUE);
+    g_string_free(request->body, TRUE);
+    g_clear_error(&request->body_error);
+    g_ptr_array_unref(request->warnings);
+    g_free(request);
+}
+
+static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *bytes,
+                                  size_t *length, void **slot) {
+    Door *door = data;
+    Request *request = *slot;
+    if (!request) {
+        *slot = request = request_new(door, connection, path, method);
+        door->http->handler(request, door->http->data);
+        if (!request->response && !request->then)
+            suspend(request);
+        /* A reply this early closes the connection, which is worth it only to spare a body. */
+        if (!request->response || !request_header(request, "Expect"))
+            return MHD_YES;
+    } else if (*length) {
+        if (request->then)
+            take_body(request, bytes, *length);
+        *length = 0;
+        return MHD_YES;
+    } else if (request->then && request->body_error) {
+        reply_error(request, request->body_error);
+    } else if (request->then) {
+        void (*then)(void *owned) = request->then;
+        request->then = NULL;
+        then(request->owned);
+    }
+    if (request->response)
+        return mhd.MHD_queue_response(connection, request->status, request->response);
+    suspend(request);
+    return MHD_YES;
+}
+
+Http *http_new(RequestHandler handler, void *data) {
+    Http *http = g_new(Http, 1);
+    *http = (Http){handler, data};
+    return http;
+}
+
+bool http_serve(Http *http, Transport transport, int socket, const json_t *credentials,
+                GError **error) {
+    if (!microhttpd_load(error))
+        return false;
+    Door *door = &http->doors[transport];
+    *door = (Door){http, transport};
+    bool is_tls = transport == TRANSPORT_TLS;
+    door->daemon = mhd.MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (is_tls ? MHD_USE_TLS : 0), 0, NULL, NULL,
+        on_request, door, MHD_OPTION_LISTEN_SOCKET, socket, MHD_OPTION_NOTIFY_COMPLETED,
+        on_completed, NULL, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
+        is_tls ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, json_string_at(credentials, "key"),
+        MHD_OPTION_HTTPS_MEM_CERT, json_string_at(credentials, "certificate"), MHD_OPTION_END);
+    if (!door->daemon)
+        return error_set(error, WHERRY_ERROR_INTERNAL, "libmicrohttpd cannot serve %s",
+                         is_tls ? "TLS; remove credentials.json from the home" : "HTTP");
+    door->source = microhttpd_attach(door->daemon);
+    return true;
+}
+
+void http_close(Http *http) {
+    for (Door *door = http->doors; door < http->doors + TRANSPORT_COUNT; door++) {
+        AUTO_FD int socket = door->daemon ? mhd.MHD_quiesce_daemon(door->daemon) : -1;
+    }
+    for (GList *link = http->requests.head; link; link = link->next) {
+        Request *request = link->data;
+        if (request->hooks && request->hooks->closing && !request->has_ended)
+            request->hooks->closing(request->owned);
+        if (request->hooks)
+            stream_end(request);
+    }
+}
+
+bool http_is_idle(const Http *http) {
+    return http->requests.length == 0;
+}

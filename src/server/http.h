@@ -1,0 +1,67 @@
+/* Requests and replies, over libmicrohttpd. Call from the main loop only.
+ * A request lives until it has been answered, which must happen exactly once, now or later. */
+#pragma once
+#include "base/error.h"
+#include "base/json.h"
+
+typedef enum { TRANSPORT_UNIX, TRANSPORT_PLAIN, TRANSPORT_TLS, TRANSPORT_COUNT } Transport;
+
+typedef struct Http Http;
+typedef struct Request Request;
+
+/* Called as soon as the headers are in. It answers, or asks for the body. */
+typedef void (*RequestHandler)(Request *request, void *data);
+
+Http *http_new(RequestHandler handler, void *data);
+
+/* Takes `socket`, which is listening. `credentials` must outlive the server. */
+bool http_serve(Http *http, Transport transport, int socket, const json_t *credentials,
+                GError **error);
+
+/* Accepts no more connections, and asks each stream to end. */
+void http_close(Http *http);
+bool http_is_idle(const Http *http);
+
+const char *request_method(const Request *request);
+const char *request_path(const Request *request);
+Transport request_transport(const Request *request);
+int request_socket(const Request *request);
+
+/* NULL if absent; a parameter also if it is empty. */
+const char *request_header(const Request *request, const char *name);
+const char *request_parameter(const Request *request, const char *name);
+
+/* `release` is called when the request ends. */
+void request_own(Request *request, void *data, GDestroyNotify release);
+
+/* Both call `then` with what the request owns. The first refuses a body over `most_bytes`. */
+void request_read_body(Request *request, gint64 most_bytes, void (*then)(void *owned));
+void request_save_body(Request *request, int fd, void (*then)(void *owned));
+const GString *request_body(const Request *request);
+
+void request_warn(Request *request, const char *warning);
+
+void reply_bytes(Request *request, unsigned status, const char *type, const void *bytes,
+                 size_t length);
+void reply_json(Request *request, unsigned status, const json_t *value);
+void reply_error(Request *request, const GError *error);
+
+/* Takes `fd`. */
+void reply_file(Request *request, int fd, guint64 size);
+
+/* Each is given what the request owns, and may be NULL. */
+typedef struct {
+    void (*drained)(void *owned); /* all that was written has been sent */
+    void (*closing)(void *owned); /* the server is stopping; the stream ends after this */
+} StreamHooks;
+
+/* A reply of unknown length. The request may end at any turn of the loop after this. */
+void reply_stream(Request *request, const char *type, const StreamHooks *hooks);
+
+/* What is yet to be sent, to append to. Sending starts on the loop's next turn. */
+GString *stream_buffer(Request *request);
+size_t stream_backlog(const Request *request);
+
+/* The first sends what was written, the second does not. */
+void stream_end(Request *request);
+void stream_cut(Request *request);

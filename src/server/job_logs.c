@@ -1,0 +1,255 @@
+/* The logs of all of a job's attempts, with notices between them and its diagnosis at the end. */
+#include "base/text.h"
+#include "control/diagnosis/why.h"
+#include "model/job.h"
+#include "model/pod.h"
+#include "server/call.h"
+#include "server/log_merge.h"
+
+enum { BATCH_BYTES = 65536 };
+
+/* Counted, since the client may leave while history is being asked. */
+typedef struct {
+    Call *call; /* NULL once the request has ended */
+    History *history;
+    json_t *subject;
+    char *version; /* to watch from */
+    LogMerge *merge;
+    HistoryListener *listener;
+    Watch *subject_watch;
+    Watch *event_watch;
+    gint64 tail_lines;
+    gint64 first_attempt;
+    GString *notices; /* sent once the logs before them have been */
+    char *noticed;    /* the state and message that the last notice was about */
+    char *ending;
+    bool is_ending;
+} JobLogs;
+
+static void logs_clear(void *data) {
+    JobLogs *logs = data;
+    json_decref(logs->subject);
+    g_string_free(logs->notices, TRUE);
+    g_free(logs->version);
+    g_free(logs->noticed);
+    g_free(logs->ending);
+}
+
+static void logs_release(JobLogs *logs) {
+    g_rc_box_release_full(logs, logs_clear);
+}
+
+static void stop_watches(JobLogs *logs) {
+    Cluster *cluster = logs->call->cluster;
+    if (logs->subject_watch)
+        cluster->stop_watch(cluster, g_steal_pointer(&logs->subject_watch));
+    if (logs->event_watch)
+        cluster->stop_watch(cluster, g_steal_pointer(&logs->event_watch));
+}
+
+static void on_request_ended(void *data) {
+    JobLogs *logs = data;
+    stop_watches(logs);
+    if (logs->listener)
+        history_unlisten(logs->history, logs->listener);
+    log_merge_free(logs->merge);
+    logs->call = NULL;
+    logs_release(logs);
+}
+
+static void wake(void *data) {
+    stream_buffer(((JobLogs *)data)->call->request);
+}
+
+static void on_drained(void *data) {
+    Call *call = data;
+    JobLogs *logs = call->state;
+    GString *buffer = stream_buffer(call->request);
+    for (MergedRecord next; (next = log_merge_next(logs->merge)).record;) {
+        g_string_append_printf(buffer, "L %s %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s %c ",
+                               next.id, next.record->position, next.record->time, next.label,
+                               next.record->ends_line ? 'F' : 'P');
+        g_string_append_len(buffer, next.record->text, (gssize)next.record->length);
+        if (g_string_append_c(buffer, '\n')->len >= BATCH_BYTES)
+            return;
+    }
+    g_string_append(buffer, logs->notices->str);
+    g_string_truncate(logs->notices, 0);
+    if (logs->ending) {
+        g_string_append_printf(buffer, "E %s\n", logs->ending);
+        stream_end(call->request);
+    }
+}
+
+static json_t *bare_why(const char *state, const char *summary) {
+    return json_pack("{s:s, s:o, s:[], s:[]}", "state", state, "summary", json_text(summary),
+                     "evidence", "notes");
+}
+
+static void on_closing(void *data) {
+    Call *call = data;
+    json_auto_t *why = bare_why("Stopped", "The server was stopped.");
+    g_autofree char *text = json_compact(why);
+    g_string_append_printf(stream_buffer(call->request), "E %s\n", text);
+}
+
+static bool is_wanted(const JobLogs *logs, const json_t *record, const char *field) {
+    const char *wanted = request_parameter(logs->call->request, field);
+    return !wanted || json_is_at(record, field, wanted);
+}
+
+static void add_attempt(JobLogs *logs, const json_t *record, gint64 tail_lines) {
+    if (is_wanted(logs, record, "replica") && is_wanted(logs, record, "container") &&
+        json_integer_or(record, "attempt", 0) >= logs->first_attempt)
+        log_merge_add(logs->merge, record, tail_lines);
+}
+
+static void on_attempt(json_t *record, void *data) {
+    if (record) {
+        add_attempt(data, record, -1);
+        wake(data);
+    }
+}
+
+static void end_with(JobLogs *logs, const json_t *why) {
+    logs->ending = json_compact(why);
+    log_merge_close(logs->merge);
+    wake(logs);
+}
+
+static void on_last_why(json_t *why, const GError *error, void *data) {
+    JobLogs *logs = data;
+    if (logs->call && error)
+        stream_cut(logs->call->request);
+    else if (logs->call)
+        end_with(logs, why);
+    logs_release(logs);
+}
+
+static void add_notice(JobLogs *logs, const json_t *why) {
+    g_autofree char *text = json_compact(why);
+    g_string_append_printf(logs->notices, "N %s\n", text);
+    wake(logs);
+}
+
+static void on_notice_why(json_t *why, const GError *error, void *data) {
+    JobLogs *logs = data;
+    const char *state = json_string_at(why, "state");
+    bool is_trouble = json_at(why, "cause") != NULL;
+    if (logs->call && why && (is_trouble || (logs->noticed && text_is(state, "Running")))) {
+        g_autofree char *about = g_strconcat(state, json_string_at(why, "summary"), NULL);
+        if (!text_is(about, logs->noticed) && !text_is(state, "Failed"))
+            add_notice(logs, why);
+        g_free(logs->noticed);
+        logs->noticed = is_trouble ? g_steal_pointer(&about) : NULL;
+    }
+    logs_release(logs);
+}
+
+static bool is_over(const json_t *subject) {
+    if (json_is_at(subject, "kind", "Pod"))
+        return pod_is_finished(subject);
+    /* A job that has just been resumed still has the status of a suspended one. */
+    return job_is_stopped(subject) &&
+           (job_is_finished(subject) || json_is_true(job_policy(subject, "suspend")));
+}
+
+static bool may_deserve_notice(const JobLogs *logs) {
+    const char *state = job_state(logs->subject);
+    return logs->noticed || !logs->call->kind->is_job || text_is(state, "Queued") ||
+           text_is(state, "Unschedulable") || text_is(state, "Restarting");
+}
+
+static void look_at_subject(JobLogs *logs) {
+    logs->is_ending = is_over(logs->subject) || !call_flag(logs->call, "follow");
+    if (logs->is_ending)
+        why_explain(logs->history, logs->subject, on_last_why, g_rc_box_acquire(logs));
+    else if (may_deserve_notice(logs))
+        why_explain(logs->history, logs->subject, on_notice_why, g_rc_box_acquire(logs));
+}
+
+static void on_subject(WatchEvent event, json_t *subject, void *data) {
+    JobLogs *logs = data;
+    if (logs->is_ending)
+        return;
+    if (event == WATCH_FAILED) {
+        stream_cut(logs->call->request);
+    } else if (event == WATCH_DELETED) {
+        json_auto_t *why = bare_why("Deleted", "It was deleted.");
+        logs->is_ending = true;
+        end_with(logs, why);
+    } else {
+        json_decref(logs->subject);
+        logs->subject = json_incref(subject);
+        look_at_subject(logs);
+    }
+}
+
+/* The events of a change of state would only repeat a notice. */
+static void on_event(WatchEvent change, json_t *event, void *data) {
+    JobLogs *logs = data;
+    if (change != WATCH_ADDED || !json_is_at(event, "type", "Warning") ||
+        g_str_has_prefix(json_string_or(event, "reason", ""),
+                         json_string_at(logs->subject, "kind")))
+        return;
+    json_auto_t *why = bare_why("Warning", json_string_or(event, "message", ""));
+    add_notice(logs, why);
+}
+
+static void start_following(JobLogs *logs) {
+    Cluster *cluster = logs->call->cluster;
+    g_autofree char *by_name = g_strconcat("metadata.name=", logs->call->name, NULL);
+    Query subject = {logs->call->kind->id, logs->call->namespace, .fields = by_name};
+    Query events = {KIND_EVENT, logs->call->namespace, .owner_uid = object_uid(logs->subject)};
+    logs->subject_watch = cluster->watch(cluster, &subject, logs->version, on_subject, logs);
+    logs->event_watch = cluster->watch(cluster, &events, NULL, on_event, logs);
+}
+
+static void on_gathered(json_t *gathered, const GError *error, void *data) {
+    static const StreamHooks HOOKS = {on_drained, on_closing};
+    JobLogs *logs = data;
+    if (call_failed(logs->call, error))
+        return;
+    reply_stream(logs->call->request, "application/octet-stream", &HOOKS);
+    EACH_ITEM(record, json_at(gathered, "attempts")) {
+        add_attempt(logs, record, logs->tail_lines);
+    }
+    if (call_flag(logs->call, "follow")) {
+        logs->listener = history_listen(logs->history, logs->subject, on_attempt, logs);
+        start_following(logs);
+    }
+    look_at_subject(logs);
+}
+
+/* Listed rather than read, since only a list gives a version that a watch can surely start from. */
+static void on_listed(json_t *list, const GError *error, void *data) {
+    JobLogs *logs = data;
+    json_t *subject = json_array_get(json_at(list, "items"), 0);
+    if (call_failed(logs->call, error))
+        return;
+    logs->subject = json_incref(subject);
+    logs->version = g_strdup(object_version(list));
+    if (json_is_at(subject, "metadata.name", logs->call->name))
+        history_gather(logs->history, subject, on_gathered, logs);
+    else
+        call_refuse(logs->call, WHERRY_ERROR_NOT_FOUND, "%s \"%s\" not found",
+                    logs->call->kind->plural, logs->call->name);
+}
+
+void serve_job_logs(Call *call) {
+    JobLogs *logs = call->state = g_rc_box_new(JobLogs);
+    call->release = on_request_ended;
+    *logs = (JobLogs){
+        .call = call,
+        .history = call->server->services.history,
+        .merge = log_merge_new(call_flag(call, "follow") ? wake : NULL, logs),
+        .tail_lines = -1,
+        .notices = g_string_new(NULL),
+    };
+    g_autofree char *by_name = g_strconcat("metadata.name=", call->name, NULL);
+    if (call_number(call, "tailLines", &logs->tail_lines) &&
+        call_number(call, "attempt", &logs->first_attempt))
+        call->cluster->list(call->cluster,
+                            &(Query){call->kind->id, call->namespace, .fields = by_name}, on_listed,
+                            logs);
+}

@@ -1,0 +1,108 @@
+#include "server/log_merge.h"
+
+#include "history/growth.h"
+#include "history/history.h"
+
+typedef struct {
+    LogMerge *merge;
+    char *id;
+    char *label;
+    LogReader *reader;
+    Growth *growth; /* NULL once it cannot grow */
+    bool is_ready;  /* it may have something to read */
+} Log;
+
+struct LogMerge {
+    void (*grew)(void *data);
+    void *data;
+    GHashTable *logs; /* by id */
+    GPtrArray *ready;
+    Micros until;
+};
+
+static void log_free(void *data) {
+    Log *log = data;
+    g_clear_pointer(&log->growth, growth_stop);
+    log_reader_free(log->reader);
+    g_free(log->label);
+    g_free(log->id);
+    g_free(log);
+}
+
+LogMerge *log_merge_new(void (*grew)(void *data), void *data) {
+    LogMerge *merge = g_new(LogMerge, 1);
+    *merge = (LogMerge){grew, data, g_hash_table_new_full(g_str_hash, g_str_equal, NULL, log_free),
+                        g_ptr_array_new(), G_MAXINT64};
+    return merge;
+}
+
+void log_merge_free(LogMerge *merge) {
+    g_hash_table_unref(merge->logs);
+    g_ptr_array_unref(merge->ready);
+    g_free(merge);
+}
+
+static void make_ready(Log *log) {
+    if (!log->is_ready)
+        g_ptr_array_add(log->merge->ready, log);
+    log->is_ready = true;
+}
+
+static void on_growth(void *data) {
+    Log *log = data;
+    make_ready(log);
+    log->merge->grew(log->merge->data);
+}
+
+void log_merge_add(LogMerge *merge, const json_t *record, gint64 tail_lines) {
+    Log *log = g_hash_table_lookup(merge->logs, json_string_at(record, "id"));
+    if (!log) {
+        g_autofree char *path = history_log_path(record);
+        log = g_new(Log, 1);
+        *log = (Log){merge, g_strdup(json_string_at(record, "id")), attempt_label(record),
+                     log_reader_new(path)};
+        g_hash_table_insert(merge->logs, log->id, log);
+        if (merge->grew && !attempt_has_ended(record))
+            log->growth = growth_watch(path, on_growth, log);
+        if (tail_lines >= 0)
+            log_reader_seek_tail(log->reader, tail_lines);
+    }
+    if (attempt_has_ended(record))
+        g_clear_pointer(&log->growth, growth_stop);
+    make_ready(log);
+    /* An ended log is read whole, in case the clock has been set back since it was written. */
+    if (!merge->grew && !attempt_has_ended(record))
+        merge->until = g_get_real_time();
+}
+
+static void close_log(void *id, void *log, void *unused) {
+    g_clear_pointer(&((Log *)log)->growth, growth_stop);
+    make_ready(log);
+}
+
+void log_merge_close(LogMerge *merge) {
+    g_hash_table_foreach(merge->logs, close_log, NULL);
+}
+
+MergedRecord log_merge_next(LogMerge *merge) {
+    Log *earliest = NULL;
+    const LogRecord *first = NULL;
+    for (guint i = 0; i < merge->ready->len;) {
+        Log *log = merge->ready->pdata[i];
+        const LogRecord *record = log_reader_peek(log->reader);
+        log->is_ready = record && record->time <= merge->until;
+        if (!log->is_ready) {
+            g_ptr_array_remove_index(merge->ready, i);
+            continue;
+        }
+        if (!first || record->time < first->time) {
+            first = record;
+            earliest = log;
+        }
+        i++;
+    }
+    if (!earliest)
+        return (MergedRecord){0};
+    log_reader_advance(earliest->reader);
+    return (MergedRecord){first, earliest->id, earliest->label};
+}

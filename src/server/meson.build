@@ -1,0 +1,17 @@
+sources = files(
+  'about.c',
+  'call.c',
+  'files.c',
+  'http.c',
+  'job_logs.c',
+  'listeners.c',
+  'log_merge.c',
+  'microhttpd.c',
+  'pod_log.c',
+  'read.c',
+  'remove.c',
+  'router.c',
+  'server.c',
+  'watch.c',
+  'write.c',
+)

@@ -1,0 +1,32 @@
+/* libmicrohttpd, loaded on first use and driven by the main loop. */
+#pragma once
+#include <microhttpd.h>
+
+#include "base/lazy.h"
+
+#define MHD_FUNCTIONS(X)                                                                           \
+    X(MHD_add_response_header)                                                                     \
+    X(MHD_create_response_from_buffer)                                                             \
+    X(MHD_create_response_from_callback)                                                           \
+    X(MHD_create_response_from_fd64)                                                               \
+    X(MHD_destroy_response)                                                                        \
+    X(MHD_get_connection_info)                                                                     \
+    X(MHD_get_daemon_info)                                                                         \
+    X(MHD_get_timeout)                                                                             \
+    X(MHD_lookup_connection_value)                                                                 \
+    X(MHD_queue_response)                                                                          \
+    X(MHD_quiesce_daemon)                                                                          \
+    X(MHD_resume_connection)                                                                       \
+    X(MHD_run)                                                                                     \
+    X(MHD_start_daemon)                                                                            \
+    X(MHD_suspend_connection)
+
+typedef struct {
+    MHD_FUNCTIONS(LAZY_MEMBER)
+} Microhttpd;
+extern Microhttpd mhd;
+
+bool microhttpd_load(GError **error);
+
+/* Attaches a daemon that uses epoll. After resuming a connection, make the source ready. */
+GSource *microhttpd_attach(struct MHD_Daemon *daemon);

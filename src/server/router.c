@@ -1,0 +1,184 @@
+/* Finds each request's caller and route, and passes it on if `authorize` allows. */
+#include <string.h>
+
+#include "auth/authorize.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "model/discovery.h"
+#include "server/call.h"
+
+typedef struct {
+    const char *verb;
+    void (*serve)(Call *call);
+} Route;
+
+static bool method_is(const Call *call, const char *method) {
+    return text_is(request_method(call->request), method);
+}
+
+static bool is_loopback(const char *host) {
+    g_autofree char *url = g_strconcat("http://", host, NULL);
+    g_autofree char *name = NULL;
+    return g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &name, NULL, NULL) &&
+           (text_is(name, "localhost") || text_is(name, "::1") ||
+            (g_hostname_is_ip_address(name) && g_str_has_prefix(name, "127.")));
+}
+
+/* A web page can make a browser call loopback, even under a name of the page's own. */
+static bool check_browser_headers(const Request *request, GError **error) {
+    Transport transport = request_transport(request);
+    const char *host = request_header(request, "Host");
+    const char *origin = request_header(request, "Origin");
+    if (transport == TRANSPORT_PLAIN && (!host || !is_loopback(host)))
+        return error_set(error, WHERRY_ERROR_FORBIDDEN,
+                         "the Host header is not a loopback name; use 127.0.0.1 or localhost");
+    g_autofree char *own =
+        g_strconcat(transport == TRANSPORT_TLS ? "https://" : "http://", host, NULL);
+    return !origin || text_is(origin, own) ||
+           error_set(error, WHERRY_ERROR_FORBIDDEN, "requests from other origins are refused");
+}
+
+static Principal principal_of(const Call *call) {
+    if (request_transport(call->request) == TRANSPORT_UNIX)
+        return principal_of_socket(request_socket(call->request));
+    return principal_of_bearer(request_header(call->request, "Authorization"),
+                               json_string_at(call->server->credentials, "token"));
+}
+
+/* Reads [namespaces/NS/]PLURAL[/NAME[/SUBRESOURCE]]. `group` is NULL for any. */
+static bool read_resource(Call *call, const char *group, const char *version, char **rest) {
+    guint count = g_strv_length(rest);
+    if (count >= 3 && text_is(rest[0], "namespaces") && !text_is(rest[2], "status")) {
+        call->namespace = rest[1];
+        rest += 2;
+        count -= 2;
+    }
+    if (count < 1 || count > 3)
+        return false;
+    const Kind *kind = group ? kind_for_route(group, version, rest[0]) : kind_for_word(rest[0]);
+    call->name = rest[1];
+    call->subresource = count == 3 ? rest[2] : NULL;
+    if (!kind || (kind->namespaced ? call->name && !call->namespace : call->namespace != NULL))
+        return false;
+    call->kind = kind;
+    return true;
+}
+
+static void serve_wrong_method(Call *call) {
+    call_refuse(call, WHERRY_ERROR_METHOD_NOT_ALLOWED, "%.20s is not served at this path",
+                request_method(call->request));
+}
+
+static void serve_not_found(Call *call) {
+    call_refuse(call, WHERRY_ERROR_NOT_FOUND,
+                "the server could not find the requested resource; `kubectl api-resources` lists "
+                "what it serves");
+}
+
+static const Route WRONG_METHOD = {"get", serve_wrong_method};
+static const Route NOT_FOUND = {"get", serve_not_found};
+
+static Route only_for(const Call *call, const char *method, Route route) {
+    return method_is(call, method) ? route : WRONG_METHOD;
+}
+
+static Route kubernetes_route(const Call *call) {
+    if (text_is(call->subresource, "log") && call->kind->id == KIND_POD)
+        return only_for(call, "GET", (Route){"get", serve_pod_log});
+    if (call->subresource && !(text_is(call->subresource, "status") && call->kind->has_status))
+        return NOT_FOUND;
+    if (method_is(call, "GET") && call_flag(call, "watch"))
+        return (Route){"watch", serve_watch};
+    if (method_is(call, "GET"))
+        return call->name ? (Route){"get", serve_get} : (Route){"list", serve_list};
+    if (call->kind->namespaced && !call->namespace)
+        return WRONG_METHOD;
+    if (method_is(call, "DELETE") && !call->subresource)
+        return (Route){call->name ? "delete" : "deletecollection", serve_delete};
+    if (!call->name)
+        return only_for(call, "POST", (Route){"create", serve_create});
+    return method_is(call, "PUT") ? (Route){"update", serve_update}
+                                  : only_for(call, "PATCH", (Route){"patch", serve_patch});
+}
+
+static Route wherry_route(Call *call, char **rest) {
+    if (text_is(rest[0], "status") && !rest[1])
+        return only_for(call, "GET", (Route){"administer", serve_status});
+    if (text_is(rest[0], "stop") && !rest[1])
+        return only_for(call, "POST", (Route){"administer", serve_stop});
+    if (!read_resource(call, NULL, NULL, rest))
+        return NOT_FOUND;
+    if (text_is(call->subresource, "files") &&
+        (call->kind->is_job || call->kind->id == KIND_CLAIM)) {
+        bool writes = method_is(call, "PUT") || method_is(call, "DELETE");
+        return writes ? (Route){"update", serve_files}
+                      : only_for(call, "GET", (Route){"get", serve_files});
+    }
+    void (*serve)(Call *) = text_is(call->subresource, "why")        ? serve_why
+                            : text_is(call->subresource, "attempts") ? serve_attempts
+                            : text_is(call->subresource, "logs")     ? serve_job_logs
+                                                                     : NULL;
+    if (!serve || !(call->kind->is_job || call->kind->id == KIND_POD))
+        return NOT_FOUND;
+    return only_for(call, "GET", (Route){"get", serve});
+}
+
+static void serve_discovery(Call *call) {
+    g_autofree char *joined = g_strjoinv("/", call->segments);
+    g_autofree char *path = g_strconcat("/", joined, NULL);
+    if (text_is(path, "/healthz") || text_is(path, "/livez") || text_is(path, "/readyz")) {
+        reply_bytes(call->request, 200, "text/plain", "ok", 2);
+    } else if (text_is(path, "/openapi/v2") && call_accepts(call, "protobuf")) {
+        g_autoptr(GBytes) bytes = discovery_openapi_protobuf();
+        reply_bytes(call->request, 200, "application/octet-stream", g_bytes_get_data(bytes, NULL),
+                    g_bytes_get_size(bytes));
+    } else {
+        json_auto_t *document = discovery_document(path);
+        if (document)
+            reply_json(call->request, 200, document);
+        else
+            serve_not_found(call);
+    }
+}
+
+static Route find_route(Call *call) {
+    char **segments = call->segments;
+    guint count = g_strv_length(segments);
+    if (count > 2 && text_is(segments[0], "wherry") && text_is(segments[1], "v1"))
+        return wherry_route(call, segments + 2);
+    if (count > 2 && text_is(segments[0], "api"))
+        return read_resource(call, "", segments[1], segments + 2) ? kubernetes_route(call)
+                                                                  : NOT_FOUND;
+    if (count > 3 && text_is(segments[0], "apis"))
+        return read_resource(call, segments[1], segments[2], segments + 3) ? kubernetes_route(call)
+                                                                           : NOT_FOUND;
+    return only_for(call, "GET", (Route){"get", serve_discovery});
+}
+
+static char **split_path(const char *path) {
+    g_auto(GStrv) parts = g_strsplit(path, "/", 0);
+    g_autoptr(GStrvBuilder) segments = g_strv_builder_new();
+    for (char **part = parts; *part; part++) {
+        if (**part)
+            g_strv_builder_add(segments, *part);
+    }
+    return g_strv_builder_end(segments);
+}
+
+void route_request(Request *request, void *data) {
+    Server *server = data;
+    Call *call = g_new(Call, 1);
+    *call = (Call){server, server->services.cluster, request,
+                   .segments = split_path(request_path(request))};
+    request_own(request, call, call_free);
+    Route route = g_utf8_validate(request_path(request), -1, NULL) ? find_route(call) : NOT_FOUND;
+    g_autoptr(GError) error = NULL;
+    if (!check_browser_headers(request, &error) ||
+        !authorize(principal_of(call), route.verb, call->kind, call->namespace, call->name, &error))
+        reply_error(request, error);
+    else if (route.serve == serve_files && method_is(call, "PUT"))
+        serve_files(call);
+    else
+        /* Indentation and escapes make a body longer than the object in it. */
+        request_read_body(request, 2 * limits.object_bytes, (void (*)(void *))route.serve);
+}

@@ -1,0 +1,68 @@
+#include <unistd.h>
+
+#include "auth/credentials.h"
+#include "base/home.h"
+#include "server/call.h"
+#include "server/listeners.h"
+
+enum { LONGEST_FAREWELL_MS = 1000 };
+
+static bool serve_tcp(Server *server, Transport transport, ListenAddress *address, GError **error) {
+    bool is_tls = transport == TRANSPORT_TLS;
+    int socket = listen_on(address, error);
+    g_autofree char *url = listen_url(is_tls ? "https" : "http", address);
+    json_put(server->status, is_tls ? "tlsUrl" : "url", json_string(url));
+    json_put(server->credentials, is_tls ? "ports.https" : "ports.http",
+             json_integer(address->port));
+    return socket >= 0 && http_serve(server->http, transport, socket, server->credentials, error);
+}
+
+static bool listen_everywhere(Server *server, const json_t *config, GError **error) {
+    g_auto(ListenAddress) tls = listen_address(json_string_at(config, "listen.https"));
+    g_auto(ListenAddress) plain = listen_address(json_string_at(config, "listen.http"));
+    server->credentials = credentials_load(tls.host, error);
+    if (!server->credentials)
+        return false;
+    if (!tls.is_fixed)
+        tls.port = (guint16)json_integer_or(server->credentials, "ports.https", 0);
+    if (!plain.is_fixed)
+        plain.port = (guint16)json_integer_or(server->credentials, "ports.http", 0);
+    if (!serve_tcp(server, TRANSPORT_TLS, &tls, error) ||
+        !serve_tcp(server, TRANSPORT_PLAIN, &plain, error) ||
+        !credentials_save(server->credentials, error))
+        return false;
+    json_put(server->status, "token", json_incref(json_at(server->credentials, "token")));
+    json_put(server->status, "certificate",
+             json_incref(json_at(server->credentials, "certificate")));
+    int socket = listen_in_home(error);
+    return socket >= 0 && http_serve(server->http, TRANSPORT_UNIX, socket, NULL, error);
+}
+
+Server *server_start(const Services *services, const json_t *config, GError **error) {
+    /* A process has one server, which lasts as long as it does. */
+    static Server server;
+    server = (Server){
+        .services = *services,
+        .http = http_new(route_request, &server),
+        .nodes = mirror_new(services->cluster, KIND_NODE, NULL, NULL),
+        .status =
+            json_pack("{s:s, s:i, s:o, s:o}", "version", WHERRY_VERSION, "pid", getpid(), "home",
+                      json_text(home_folder()), "startTime", time_json(g_get_real_time())),
+    };
+    return listen_everywhere(&server, config, error) ? &server : NULL;
+}
+
+static gboolean on_too_late(void *data) {
+    *(guint *)data = 0;
+    return G_SOURCE_REMOVE;
+}
+
+void server_stop(Server *server) {
+    g_autofree char *socket = home_socket_path();
+    unlink(socket);
+    http_close(server->http);
+    guint timer = g_timeout_add(LONGEST_FAREWELL_MS, on_too_late, &timer);
+    while (timer && (!http_is_idle(server->http) || g_main_context_pending(NULL)))
+        g_main_context_iteration(NULL, TRUE);
+    g_clear_handle_id(&timer, g_source_remove);
+}

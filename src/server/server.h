@@ -1,0 +1,18 @@
+/* The API, on its three listeners. docs/api.md describes it. */
+#pragma once
+#include "control/training/controller.h"
+#include "history/history.h"
+
+typedef struct {
+    Cluster *cluster;
+    History *history;
+    TrainingController *training;
+    GMainLoop *loop; /* quit when a client asks the server to stop */
+} Services;
+
+typedef struct Server Server;
+
+Server *server_start(const Services *services, const json_t *config, GError **error);
+
+/* Turns the loop until the replies under way have been sent, for a second at most. */
+void server_stop(Server *server);

@@ -1,0 +1,286 @@
+/* Create, update and patch. Each ends in admission, and then one write. */
+#include <string.h>
+
+#include "base/document.h"
+#include "base/text.h"
+#include "control/training/training.h"
+#include "model/patch.h"
+#include "model/protobuf.h"
+#include "server/call.h"
+
+enum { GENERATED_LENGTH = 5, MOST_TRIES = 20 };
+
+typedef struct {
+    json_t *body;
+    json_t *object; /* as admitted */
+    Findings findings;
+    UnknownFields unknown;
+    WriteFlags flags;
+    bool is_patch;
+    PatchType patch_type;
+    bool may_retry; /* the caller named no version, so a conflict is not theirs to hear of */
+    int tries;
+} Write;
+
+static void write_free(void *data) {
+    Write *write = data;
+    json_decref(write->body);
+    json_decref(write->object);
+    findings_clear(&write->findings);
+    g_free(write);
+}
+
+static bool type_is(const Call *call, const char *type) {
+    const char *header = request_header(call->request, "Content-Type");
+    return header && g_ascii_strncasecmp(header, type, strlen(type)) == 0;
+}
+
+static json_t *parse_body(const Call *call, GError **error) {
+    const GString *body = request_body(call->request);
+    if (type_is(call, "application/vnd.kubernetes.protobuf"))
+        return protobuf_decode(body->str, body->len, error);
+    if (!type_is(call, "application/yaml"))
+        return json_parse(body->str, body->len, error);
+    g_autoptr(GPtrArray) documents = documents_parse("the request", body->str, body->len, error);
+    if (documents && documents->len == 1)
+        return json_incref(document_value(documents->pdata[0]));
+    if (documents)
+        error_set(error, WHERRY_ERROR_BAD_REQUEST, "the request has %u objects; send exactly one",
+                  documents->len);
+    return NULL;
+}
+
+/* NULL if it has answered. */
+static Write *begin_write(Call *call) {
+    Write *write = call->state = g_new0(Write, 1);
+    call->release = write_free;
+    const char *validation = request_parameter(call->request, "fieldValidation");
+    write->unknown = text_is(validation, "Strict")   ? UNKNOWN_FIELDS_REFUSE
+                     : text_is(validation, "Ignore") ? UNKNOWN_FIELDS_IGNORE
+                                                     : UNKNOWN_FIELDS_WARN;
+    write->flags = (request_parameter(call->request, "dryRun") ? WRITE_DRY_RUN : 0) |
+                   (call->subresource ? WRITE_STATUS : 0);
+    g_autoptr(GError) error = NULL;
+    write->body = parse_body(call, &error);
+    return call_failed(call, error) ? NULL : write;
+}
+
+/* What the route says fills a gap in the object, and must otherwise agree with it. */
+static bool agree(Call *call, json_t *object, const char *path, const char *expected) {
+    const json_t *given = json_at(object, path);
+    if (!given || json_is_at(object, path, ""))
+        json_put(object, path, json_text(expected));
+    else if (expected && !json_is_at(object, path, expected)) {
+        call_refuse(call, WHERRY_ERROR_BAD_REQUEST,
+                    "the object's %s is not %s, as the request's path says; make them the same",
+                    path, expected);
+        return false;
+    }
+    return true;
+}
+
+static bool agree_with_route(Call *call, json_t *object) {
+    if (!json_is_object(object) ||
+        (json_at(object, "metadata") && !json_is_object(json_at(object, "metadata")))) {
+        call_refuse(call, WHERRY_ERROR_BAD_REQUEST,
+                    "the request is no object; send one with apiVersion, kind and metadata");
+        return false;
+    }
+    if (!call->kind->namespaced)
+        json_put(object, "metadata.namespace", NULL);
+    return agree(call, object, "apiVersion", call->kind->api_version) &&
+           agree(call, object, "kind", call->kind->name) &&
+           agree(call, object, "metadata.namespace", call->namespace) &&
+           agree(call, object, "metadata.name", call->name);
+}
+
+static void send_warnings(Call *call, const Findings *findings) {
+    EACH_ITEM(warning, findings->warnings) {
+        const char *field = json_string_or(warning, "field", "");
+        g_autofree char *text =
+            g_strconcat(field, *field ? ": " : "", json_string_at(warning, "message"), NULL);
+        request_warn(call->request, text);
+    }
+}
+
+static void refuse_findings(Call *call, Write *write) {
+    json_auto_t *status = findings_to_status(&write->findings, call->kind,
+                                             json_string_or(write->object, "metadata.name", ""));
+    send_warnings(call, &write->findings);
+    reply_json(call->request, (unsigned)json_integer_or(status, "code", 422), status);
+}
+
+/* "it asks for 8 CPUs, and this machine has 2 CPUs", or NULL. */
+static char *never_fits(const Call *call, const json_t *object) {
+    json_t *nodes = mirror_objects(call->server->nodes);
+    if (!json_object_size(nodes) || (!call->kind->is_job && call->kind->id != KIND_POD))
+        return NULL;
+    Resources capacity = {0};
+    EACH_FIELD(uid, node, nodes) {
+        capacity =
+            resources_add(capacity, resources_from_json(json_at(node, "status.allocatable")), 1);
+    }
+    g_autoptr(Training) training =
+        call->kind->is_job ? training_describe(call->kind->id, object) : NULL;
+    return resources_shortfall(training ? training_least_resources(training) : pod_requests(object),
+                               capacity, "this machine has");
+}
+
+/* False if it has answered. */
+static bool advise(Call *call, Write *write) {
+    g_autofree char *shortfall = never_fits(call, write->object);
+    const char *fix = shortfall && strstr(shortfall, "no GPU")
+                          ? "ask for no GPU, or see that `nvidia-smi` works"
+                          : "ask for less, or for fewer replicas";
+    if (shortfall && call_flag(call, "refuseUnfit")) {
+        call_refuse(call, WHERRY_ERROR_FORBIDDEN, "%s can never start here: it %s; %s",
+                    object_name(write->object), shortfall, fix);
+        return false;
+    }
+    if (shortfall)
+        findings_warn(&write->findings, "", "%s can never start here: it %s; %s",
+                      object_name(write->object), shortfall, fix);
+    call->cluster->advise(call->cluster, call->kind, write->object, &write->findings);
+    return true;
+}
+
+static void on_written(json_t *object, const GError *error, void *data) {
+    Call *call = data;
+    if (!error)
+        send_warnings(call, &((Write *)call->state)->findings);
+    call_reply_object(object, error, call);
+}
+
+static void create_admitted(Call *call) {
+    Write *write = call->state;
+    if (advise(call, write))
+        call->cluster->create(call->cluster, call->kind->id, write->object, write->flags,
+                              on_written, call);
+}
+
+static void on_runtime_read(json_t *runtime, const GError *error, void *data) {
+    Call *call = data;
+    Write *write = call->state;
+    if (error && !error_is(error, WHERRY_ERROR_NOT_FOUND))
+        reply_error(call->request, error);
+    else if (admit_train_job_runtime(write->object, runtime, &write->findings))
+        create_admitted(call);
+    else
+        refuse_findings(call, write);
+}
+
+void serve_create(Call *call) {
+    Write *write = begin_write(call);
+    if (!write || !agree_with_route(call, write->body))
+        return;
+    json_t *object = write->object = json_incref(write->body);
+    const char *stem = json_string_at(object, "metadata.generateName");
+    if (stem && !json_at(object, "metadata.name")) {
+        g_autofree char *suffix = text_random_suffix(GENERATED_LENGTH);
+        json_put(object, "metadata.name", json_textf("%s%s", stem, suffix));
+    }
+    if (!admit(call->kind, object, NULL, write->unknown, &write->findings)) {
+        refuse_findings(call, write);
+    } else if (call->kind->id == KIND_TRAIN_JOB) {
+        bool is_own = json_is_at(object, "spec.runtimeRef.kind", "TrainingRuntime");
+        Ref runtime = {is_own ? KIND_TRAINING_RUNTIME : KIND_CLUSTER_TRAINING_RUNTIME,
+                       is_own ? call->namespace : NULL,
+                       json_string_or(object, "spec.runtimeRef.name", "")};
+        call->cluster->get(call->cluster, runtime, on_runtime_read, call);
+    } else {
+        create_admitted(call);
+    }
+}
+
+static void read_then_update(Call *call);
+
+static void on_updated(json_t *object, const GError *error, void *data) {
+    Call *call = data;
+    Write *write = call->state;
+    if (error_is(error, WHERRY_ERROR_CONFLICT) && write->may_retry && ++write->tries < MOST_TRIES)
+        read_then_update(call);
+    else
+        on_written(object, error, call);
+}
+
+static json_t *wanted_object(const Call *call, json_t *old, GError **error) {
+    const Write *write = call->state;
+    if (!write->is_patch)
+        return json_deep_copy(write->body);
+    json_auto_t *shown = kind_present(call->kind, old);
+    return patch_apply(call->kind, write->patch_type, shown, write->body, error);
+}
+
+static void on_old_read(json_t *old, const GError *read_error, void *data) {
+    Call *call = data;
+    Write *write = call->state;
+    if (call_failed(call, read_error))
+        return;
+    g_autoptr(GError) error = NULL;
+    json_decref(write->object);
+    findings_clear(&write->findings);
+    write->findings = (Findings){0};
+    json_t *object = write->object = wanted_object(call, old, &error);
+    if (call_failed(call, error) || !agree_with_route(call, object))
+        return;
+    write->may_retry = !json_at(write->body, "metadata.resourceVersion");
+    if (!*json_string_or(object, "metadata.resourceVersion", ""))
+        json_put(object, "metadata.resourceVersion", json_text(object_version(old)));
+    /* A stale copy differs in fields that may not change, and a conflict says so better. */
+    if (!text_is(object_version(object), object_version(old))) {
+        call_refuse(call, WHERRY_ERROR_CONFLICT,
+                    "%s \"%s\" has been modified since it was read; read it again and repeat the "
+                    "change",
+                    call->kind->plural, call->name);
+        return;
+    }
+    if (!admit(call->kind, object, old, write->unknown, &write->findings)) {
+        refuse_findings(call, write);
+        return;
+    }
+    /* The controller's notes keep count of retries, and no client's model has them. */
+    if (call->kind->is_job)
+        json_put(object, "status.progress", json_incref(json_at(old, "status.progress")));
+    json_auto_t *spec = json_copy(json_at(object, "spec"));
+    json_auto_t *old_spec = json_copy(json_at(old, "spec"));
+    static const char *const NOT_WORTH_ADVICE[] = {"runPolicy", "suspend"};
+    for (size_t i = 0; i < G_N_ELEMENTS(NOT_WORTH_ADVICE); i++) {
+        json_object_del(spec, NOT_WORTH_ADVICE[i]);
+        json_object_del(old_spec, NOT_WORTH_ADVICE[i]);
+    }
+    if (json_same(spec, old_spec) || advise(call, write))
+        call->cluster->update(call->cluster, call->kind->id, object, write->flags, on_updated,
+                              call);
+}
+
+static void read_then_update(Call *call) {
+    call->cluster->get(call->cluster, call_ref(call), on_old_read, call);
+}
+
+void serve_update(Call *call) {
+    if (begin_write(call))
+        read_then_update(call);
+}
+
+void serve_patch(Call *call) {
+    static const char *const TYPES[] = {
+        [PATCH_JSON] = "application/json-patch+json",
+        [PATCH_MERGE] = "application/merge-patch+json",
+        [PATCH_STRATEGIC] = "application/strategic-merge-patch+json",
+    };
+    PatchType type = 0;
+    while (type < G_N_ELEMENTS(TYPES) && !type_is(call, TYPES[type]))
+        type++;
+    if (type == G_N_ELEMENTS(TYPES)) {
+        call_refuse(call, WHERRY_ERROR_UNSUPPORTED_MEDIA_TYPE,
+                    "only JSON, merge and strategic merge patches are served; for kubectl apply, "
+                    "leave out --server-side");
+        return;
+    }
+    Write *write = begin_write(call);
+    if (!write)
+        return;
+    write->is_patch = true;
+    write->patch_type = type;
+    read_then_update(call);
+}
