@@ -52,6 +52,7 @@ struct Request {
     struct MHD_Response *response;
     unsigned status;
     bool is_suspended;
+    bool is_at_headers; /* suspended in the first call, which libmicrohttpd then repeats */
 
     const StreamHooks *hooks;
     GString *buffer;
@@ -294,10 +295,13 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   size_t *length, void **slot) {
     Door *door = data;
     Request *request = *slot;
-    if (!request) {
-        *slot = request = request_new(door, connection, path, method);
-        door->http->handler(request, door->http->data);
-        if (!request->response && !request->then)
+    if (!request || request->is_at_headers) {
+        if (!request) {
+            *slot = request = request_new(door, connection, path, method);
+            door->http->handler(request, door->http->data);
+        }
+        request->is_at_headers = !request->response && !request->then;
+        if (request->is_at_headers)
             suspend(request);
         /* A reply this early closes the connection, which is worth it only to spare a body. */
         if (!request->response || !request_header(request, "Expect"))
