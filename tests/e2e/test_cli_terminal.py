@@ -1,0 +1,145 @@
+"""What a person at a terminal sees, and what their keys do."""
+
+import os
+import re
+import select
+import subprocess
+
+import pytest
+
+from harness import PROGRAM
+
+CONTROL_C = b"\x03"
+CONTROLS = re.compile(r"(\x1b\[[?\d;]*[A-Za-z]|\r|\n)")
+
+
+class Terminal:
+    """A command whose controlling terminal is a pty."""
+
+    def __init__(self, wherry, args, env):
+        self.keyboard, device = os.openpty()
+        self.received = b""
+        self.process = subprocess.Popen(
+            ["setsid", "--ctty", PROGRAM, *args],
+            stdin=device,
+            stdout=device,
+            stderr=device,
+            cwd=wherry.folder,
+            env={**wherry.env, "TERM": "xterm", "NO_COLOR": "", **env},
+        )
+        os.close(device)
+
+    def read(self):
+        """False once the command has let go of the terminal."""
+        assert select.select([self.keyboard], [], [], 60)[0], self.screen()
+        try:
+            self.received += os.read(self.keyboard, 65536)
+        except OSError:
+            return False
+        return True
+
+    def screen(self):
+        """The lines that are left once the cursor's movements have taken effect."""
+        lines, row, column = [""], 0, 0
+        for part in CONTROLS.split(self.received.decode(errors="replace")):
+            if part == "\r":
+                column = 0
+            elif part == "\n":
+                row += 1
+                lines += [""] * (row + 1 - len(lines))
+            elif re.fullmatch(r"\x1b\[\d+A", part):
+                row -= int(part[2:-1])
+            elif part == "\x1b[J":
+                lines[row:] = [lines[row][:column]]
+            elif not part.startswith("\x1b"):
+                lines[row] = lines[row][:column] + part + lines[row][column + len(part) :]
+                column += len(part)
+        return [line for line in lines if line]
+
+    def expect(self, *lines):
+        while not set(lines) <= set(self.screen()):
+            assert self.read(), self.screen()
+
+    def wait(self):
+        while self.read():
+            pass
+        return self.process.wait(60)
+
+    def close(self):
+        if self.keyboard is not None:
+            os.close(self.keyboard)
+        self.keyboard = None
+
+
+@pytest.fixture
+def terminal(wherry):
+    opened = []
+
+    def run(*args, env=None):
+        opened.append(Terminal(wherry, args, env or {}))
+        return opened[-1]
+
+    yield run
+    for each in opened:
+        each.close()
+        each.process.kill()
+        each.process.wait()
+
+
+def test_each_replica_has_a_colour_unless_that_is_refused(terminal):
+    coloured = terminal("run", "--name", "a", "--workers", "2", "echo", "hello")
+    assert coloured.wait() == 0
+    colours = re.findall(rb"\x1b\[(\d+)m\[(?:master|worker)-0\]", coloured.received)
+    assert len(set(colours)) == 2
+
+    plain = terminal("logs", "a", env={"NO_COLOR": "1"})
+    assert plain.wait() == 0
+    assert b"\x1b" not in plain.received
+    assert sorted(plain.screen()) == ["[master-0] hello", "[worker-0] hello"]
+
+
+def test_progress_bars_are_redrawn_in_place(wherry, terminal):
+    script = r"""
+        printf '\rloading 10%%'
+        until test -e half; do sleep 0.02; done; printf '\rloading 50%%'
+        until test -e all; do sleep 0.02; done; printf '\rdone\033[K\n'
+    """
+    shown = terminal("run", "--workers", "2", "sh", "-c", script)
+    shown.expect("[master-0] loading 10%", "[worker-0] loading 10%")
+    wherry.write("half", "")
+    shown.expect("[master-0] loading 50%", "[worker-0] loading 50%")
+    assert not any("10%" in line for line in shown.screen())
+    wherry.write("all", "")
+    assert shown.wait() == 0
+    assert shown.screen()[0].startswith("wherry: job ")
+    assert sorted(shown.screen()[1:]) == ["[master-0] done", "[worker-0] done"]
+
+
+def test_control_c_suspends_after_a_checkpoint_and_resume_carries_on(wherry, terminal):
+    script = """
+        cat $WHERRY_OUTPUT/step 2>/dev/null && exit
+        trap 'echo step 41 > $WHERRY_OUTPUT/step; echo; echo saved; exit 143' TERM
+        echo training; sleep 600 & wait
+    """
+    first = terminal("run", "--name", "a", "sh", "-c", script)
+    first.expect("training")
+    os.write(first.keyboard, CONTROL_C)
+    assert first.wait() == 130
+    assert first.screen()[-2:] == ["saved", "wherry: a is suspended; `wherry resume a` carries on"]
+    assert not wherry.processes("a")
+
+    second = terminal("resume", "a")
+    assert second.wait() == 0
+    assert second.screen()[-1] == "step 41"
+
+
+def test_closing_the_terminal_that_started_the_server_changes_nothing(wherry, terminal):
+    script = "echo before; until test -e go; do sleep 0.02; done; echo after"
+    closed = terminal("run", "--name", "a", "sh", "-c", script)
+    closed.expect("before")
+    server = wherry.status()["pid"]
+    closed.close()
+    closed.process.wait(60)
+    wherry.write("go", "")
+    assert wherry("logs", "-f", "a").stdout == "before\nafter\n"
+    assert wherry.status()["pid"] == server
