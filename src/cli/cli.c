@@ -2,8 +2,10 @@
 #include "cli/cli.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/output.h"
@@ -133,7 +135,16 @@ static bool dispatch(Invocation *invocation, char **words, GError **error) {
     return true;
 }
 
+/* Or else a job's output would be written to whatever was opened next, such as the socket. */
+static void fill_closed_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return;
+    }
+}
+
 int cli_main(int argc, char **argv, ServeFunction serve) {
+    fill_closed_streams();
     json_set_alloc_funcs(g_malloc, g_free);
     if (argc < 2) {
         print_overview(stderr);

@@ -32,7 +32,7 @@ static bool run_cp(Invocation *invocation, GError **error) {
     if (!holder)
         return false;
     const Kind *kind = object_kind(holder);
-    if (!kind->is_job && kind->id != KIND_POD && kind->id != KIND_CLAIM)
+    if (!kind->is_job && kind->id != KIND_CLAIM)
         return usage_error(error, "%s is a %s, which holds no files; name a job or pvc/NAME",
                            object_name(holder), kind->name);
     Transfer transfer = {client, holder};

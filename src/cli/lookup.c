@@ -12,7 +12,7 @@ const char *lookup_nearest_kind(const char *word) {
     const char *plurals[KIND_COUNT + 1] = {0};
     for (KindId id = 0; id < KIND_COUNT; id++)
         plurals[id] = kind_get(id)->plural;
-    return text_nearest(word, plurals);
+    return text_is(word, "all") ? "jobs" : text_nearest(word, plurals);
 }
 
 static bool add_if_found(Client *client, const Kind *kind, const char *namespace, const char *name,

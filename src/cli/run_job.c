@@ -103,6 +103,22 @@ static json_t *literal(const char *text) {
     return json_string(escaped->str);
 }
 
+/* Slips in typing the command, for which "not found" would be poor advice. */
+static bool check_program(const char *program, GError **error) {
+    g_autofree char *found = g_find_program_in_path(program);
+    if (!*program)
+        return usage_error(error, "the command is empty; write `wherry run -- python train.py`");
+    if (!found && g_str_has_suffix(program, ".py") && g_file_test(program, G_FILE_TEST_IS_REGULAR))
+        return usage_error(error, "%s is a script, not a program; write `python %s`", program,
+                           program);
+    if (!found && strchr(program, ' '))
+        return usage_error(error,
+                           "no program is named \"%s\"; leave out the quotes, or put `sh -c` "
+                           "before them",
+                           program);
+    return true;
+}
+
 static json_t *build_command(const Script *script, json_t *launcher_flags, GError **error) {
     json_auto_t *command = json_array();
     for (size_t i = 0; script->words[i]; i++) {
@@ -214,10 +230,12 @@ json_t *run_job_build(const Invocation *invocation, char **summary, GError **err
     if (!framework ||
         !launcher_fit(&script, amounts.workers, amounts.gpus, launcher_flags, &processes, error))
         return NULL;
+    const char *image = flag_text(invocation, "image");
+    if (!image && !check_program(words[0], error))
+        return NULL;
     json_t *command = build_command(&script, launcher_flags, error);
     if (!command)
         return NULL;
-    const char *image = flag_text(invocation, "image");
     json_auto_t *container = json_pack("{s:s, s:o, s:o}", "name", framework->container, "image",
                                        json_text(image ? image : HOST_IMAGE), "command", command);
     if (!add_assignments(invocation, container, error))

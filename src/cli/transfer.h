@@ -5,7 +5,7 @@
 
 typedef struct {
     Client *client;
-    const json_t *holder; /* the job, pod or claim */
+    const json_t *holder; /* the job or claim */
     gint64 files, bytes;  /* copied so far */
 } Transfer;
 

@@ -36,6 +36,7 @@ def test_outputs_come_as_cp_would_copy_them(trained):
 def test_what_cannot_be_copied_is_named(trained):
     assert "missing" in trained("cp", "a:missing", ".", status=1).stderr
     assert "a folder cannot go" in trained("cp", "a:model", "-", status=1).stderr
+    assert "name a job" in trained("cp", "a-master-0:", ".", status=2).stderr
     assert "cannot read absent" in trained("cp", "absent", "a:", status=1).stderr
 
     elsewhere = trained.root / "elsewhere"

@@ -137,6 +137,7 @@ def test_get(wherry):
     assert yaml.safe_load(wherry("get", "tfjob/alpha", "-o", "yaml").stdout)["kind"] == "TFJob"
     assert len(wherry.get("jobs", "alpha", "beta")["items"]) == 2
     assert "did you mean alpha?" in wherry("get", "jobs", "alpah", status=1).stderr
+    assert "did you mean jobs?" in wherry("get", "all", status=2).stderr
     assert "did you mean tfjobs?" in wherry("get", "tfjbos", status=2).stderr
 
 

@@ -147,6 +147,10 @@ def test_a_reader_that_leaves_ends_only_the_command(wherry):
     wherry.until_state("a", "Running")
 
 
+def test_closed_streams_do_no_harm(wherry):
+    wherry.execute(["sh", "-c", "wherry run -- sh -c 'echo lost; exit 4' <&- >&- 2>&-"], status=4)
+
+
 def test_following_survives_a_killed_server_and_repeats_nothing(wherry):
     attached = wherry.start(*run("a", f"echo one; printf tw; {wait_for('go')}; echo o; exit 3"))
     attached.expect("one\ntw")

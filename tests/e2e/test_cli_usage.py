@@ -51,6 +51,9 @@ WRONG_USAGE = {
     "rnu": "did you mean `wherry run`?",
     "ls": "did you mean `wherry get jobs`?",
     "run": "needs a command",
+    "run -- ''": "the command is empty",
+    "run -- 'python a.py'": "leave out the quotes",
+    "run -- script.py": "write `python script.py`",
     "run --wokers 2 -- true": "did you mean --workers?",
     "run -name a -- true": "did you mean --name?",
     "run --workers -- true": "--workers needs a value",
@@ -90,6 +93,7 @@ WRONG_USAGE = {
 
 
 def test_wrong_usage_exits_with_2_and_says_how_to_mend_it(wherry):
+    wherry.write("script.py", "")
     for line, advice in WRONG_USAGE.items():
         result = wherry(*shlex.split(line), status=2)
         assert advice in result.stderr, line
@@ -146,7 +150,7 @@ def test_the_framework_is_told_and_printed(wherry):
     wherry.write("net/model.py", "from torch import nn\n")
     wherry.write("net/__main__.py", "from . import model\n")
     wherry.write("indirect.py", "from net.model import Net\n")
-    wherry.write("loader.py", "import torch.utils.data\nimport jax\n")
+    wherry.write("loader.py", "import torch.utils.data\nimport jax\n").chmod(0o755)
     wherry.write("logger.py", "import torch\nimport tensorflow as tf\ntf.distribute.Strategy\n")
     wherry.write("layers.py", "import keras\n")
     wherry.write("plain.py", "# import tensorflow\nprint('import jax')\n")
