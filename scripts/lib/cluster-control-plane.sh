@@ -49,7 +49,14 @@ start_apiserver() {
         --service-cluster-ip-range=10.96.0.0/16 --profiling=false \
         --kubelet-preferred-address-types=InternalIP --kubelet-certificate-authority=pki/ca.crt \
         --kubelet-client-certificate=pki/admin.crt --kubelet-client-key=pki/admin.key
+    if [[ $NODE == kubelet ]]; then start_api_relay; fi
     wait_for apiserver api_get /readyz
+}
+
+# The relay goes too, so that clients are refused as they would be without it.
+stop_apiserver() {
+    stop_process apiserver
+    stop_process api-relay
 }
 
 start_control_plane() {
