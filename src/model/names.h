@@ -16,10 +16,11 @@
 /* Annotations of a job or a pod. A job's pods inherit them. */
 #define ANNOTATION_FOLDER "wherry.dev/folder"           /* where it runs without a workingDir */
 #define ANNOTATION_PATH "wherry.dev/path"               /* its PATH */
-#define ANNOTATION_ENVIRONMENT "wherry.dev/environment" /* a Secret: the variables it starts from  \
-                                                         */
-#define ENVIRONMENT_KEY "environ"                   /* that Secret's key: K=V, each ends in NUL */
-#define ANNOTATION_PROCESSES "wherry.dev/processes" /* training processes in each replica */
+#define ANNOTATION_PROCESSES "wherry.dev/processes"     /* training processes in each replica */
+#define ANNOTATION_ENVIRONMENT "wherry.dev/environment" /* a Secret with its first variables */
+
+/* That Secret's key: K=V entries that each end in NUL. */
+#define ENVIRONMENT_KEY "environ"
 
 /* Annotations of a pod. */
 #define ANNOTATION_MAIN "kubectl.kubernetes.io/default-container" /* the others are sidecars */

@@ -30,6 +30,10 @@ static Replica *add_listed_roles(Training *training) {
     for (guint i = 0; chief && i < training->roles->len; i++) {
         Role *role = training->roles->pdata[i];
         role->may_fail = role != chief->role;
+        /* The chief's exit code decides whatever its template says; nobody reads the others'. */
+        if (role->may_fail)
+            role->restart =
+                restart_parse(json_string_at(role->template, "spec.restartPolicy"), role->restart);
     }
     return chief;
 }
