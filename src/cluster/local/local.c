@@ -175,23 +175,40 @@ static void release(Cluster *cluster, const json_t *owner) {
     ports_release(local_of(cluster)->ports, object_uid(owner));
 }
 
-static void find_images(const json_t *value, json_t *images) {
+/* Adds to the set `found` each string, however deep, that has this key. */
+static void find_strings(const json_t *value, const char *key_wanted, json_t *found) {
     EACH_ITEM(item, value) {
-        find_images(item, images);
+        find_strings(item, key_wanted, found);
     }
     EACH_FIELD(key, child, value) {
-        if (strcmp(key, "image") == 0 && json_is_string(child))
-            json_object_set(images, json_string_value(child), child);
+        if (strcmp(key, key_wanted) == 0 && json_string_length(child))
+            json_object_set(found, json_string_value(child), child);
         else if (strcmp(key, "metadata") != 0)
-            find_images(child, images);
+            find_strings(child, key_wanted, found);
+    }
+}
+
+static void warn_of_missing_classes(Objects *objects, const json_t *spec, Findings *findings) {
+    json_auto_t *names = json_object();
+    find_strings(spec, "priorityClass", names);
+    find_strings(spec, "priorityClassName", names);
+    EACH_FIELD(name, unused, names) {
+        json_auto_t *class = objects_get(objects, KIND_PRIORITY_CLASS, NULL, name);
+        if (!class)
+            findings_warn(findings, "",
+                          "there is no priority class %s, so the priority is 0; `wherry get "
+                          "priorityclasses` lists those that there are",
+                          name);
     }
 }
 
 static void advise(Cluster *cluster, const Kind *kind, const json_t *object, Findings *findings) {
     admit_warn_local(kind, object, findings);
+    if (!kind->is_job && kind->id != KIND_POD)
+        return;
+    warn_of_missing_classes(local_of(cluster)->objects, json_at(object, "spec"), findings);
     json_auto_t *images = json_object();
-    if (kind->is_job || kind->id == KIND_POD)
-        find_images(json_at(object, "spec"), images);
+    find_strings(json_at(object, "spec"), "image", images);
     EACH_FIELD(image, unused, images) {
         g_autofree char *warning = images_warning(local_of(cluster)->images, image);
         if (warning)

@@ -1,5 +1,6 @@
 #include "control/diagnosis/advice.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 
@@ -130,7 +131,9 @@ void advise_on_failure(json_t *why, const Failure *failure, const json_t *record
     case CAUSE_CANNOT_START:
     case CAUSE_POD_FAILED:
         say(why, "CannotStart", json_textf("%s could not start: %s.", who, detail),
-            json_string("Mend that, and submit it again."));
+            json_string(strstr(detail, g_strerror(EACCES))
+                            ? "Make it executable with `chmod +x`, or name its interpreter first."
+                            : "Mend that, and submit it again."));
         break;
     case CAUSE_CRASH:
     case CAUSE_KILLED:
