@@ -42,3 +42,4 @@ embed = [python, files('scripts/embed.py'), '@INPUT@', '@OUTPUT@']
 subdir('src')
 executable('wherry', 'src/app/main.c', dependencies: app_layer, install: true)
 subdir('tests/unit')
+subdir('tests/controller')

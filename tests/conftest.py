@@ -17,8 +17,8 @@ def make_wherry(tmp_path):
     """Makes installations, each with a home and a working folder of its own."""
     made = []
 
-    def make(config=None):
-        made.append(Wherry(tmp_path / f"w{len(made)}", config))
+    def make(config=None, **options):
+        made.append(Wherry(tmp_path / f"w{len(made)}", config, **options))
         return made[-1]
 
     yield make

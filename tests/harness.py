@@ -100,8 +100,9 @@ class Background:
 class Wherry:
     """One installation. Call it to run a command: wherry("get", "jobs")."""
 
-    def __init__(self, root, config=None):
+    def __init__(self, root, config=None, program=PROGRAM):
         self.root = root
+        self.program = program
         self.home = root / "home"
         self.folder = root / "work"
         self.home.mkdir(parents=True)
@@ -114,7 +115,8 @@ class Wherry:
             "KUBECONFIG": str(root / "kubeconfig"),
             "KUBECACHEDIR": str(root / "kube-cache"),
             "PATH": f"{PROGRAM.parent}:{TOOLS}:{os.environ['PATH']}",
-            "ASAN_OPTIONS": sanitizer_log,
+            # GCC 12's leak checker crashes on the thread-local storage of loaded libraries.
+            "ASAN_OPTIONS": sanitizer_log + ":intercept_tls_get_addr=0",
             "UBSAN_OPTIONS": sanitizer_log + ":print_stacktrace=1:halt_on_error=1",
             "G_SLICE": "always-malloc",
             "G_DEBUG": "fatal-criticals",
@@ -141,11 +143,11 @@ class Wherry:
         return result
 
     def __call__(self, *args, **options):
-        return self.execute([PROGRAM, *args], **options)
+        return self.execute([self.program, *args], **options)
 
-    def start(self, *args, program=PROGRAM, env=None, cwd=None):
+    def start(self, *args, program=None, env=None, cwd=None):
         started = Background(
-            [str(word) for word in (program, *args)],
+            [str(word) for word in (program or self.program, *args)],
             self.root / f"background-{len(self.background)}",
             env={**self.env, **(env or {})},
             cwd=cwd or self.folder,
@@ -180,6 +182,23 @@ class Wherry:
 
     def until_state(self, name, state, timeout=60):
         until(lambda: self.state(name) == state, timeout)
+
+    def finish(self, name, timeout=60):
+        """Waits until the job has ended and has no process left, and returns it."""
+
+        def stopped():
+            found = self.get("jobs", name)
+            progress = found.get("status", {}).get("progress", {})
+            return progress.get("stopped") and "completionTime" in progress and found
+
+        return until(stopped, timeout)
+
+    def logs(self, name, *args):
+        return self("logs", name, *args).stdout
+
+    def pods(self, name):
+        found = self.get("pods", "-l", f"wherry.dev/job={name}")["items"]
+        return {pod["metadata"]["name"]: pod for pod in found}
 
     def why(self, name):
         return json.loads(self("why", name, "-o", "json").stdout)
@@ -218,3 +237,12 @@ class Wherry:
         if log.is_file() and "CRITICAL" in log.read_text(errors="replace"):
             faults.append(log.read_text(errors="replace"))
         return faults
+
+
+def gate(path):
+    """Shell that waits until a file exists."""
+    return f"until [ -e {path} ]; do sleep 0.02; done"
+
+
+def condition(obj, kind):
+    return next((c for c in obj.get("status", {}).get("conditions", []) if c["type"] == kind), {})
