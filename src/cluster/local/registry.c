@@ -4,6 +4,7 @@
 #include "model/pod.h"
 
 #define FINALIZER_FOREGROUND "foregroundDeletion"
+#define LABEL_NAMESPACE_NAME "kubernetes.io/metadata.name"
 
 static json_t *delete_object(Objects *objects, KindId kind, json_t *current,
                              const Deletion *deletion, GError **error);
@@ -46,6 +47,83 @@ static bool has_dependents(Objects *objects, KindId owner_kind, const json_t *ow
     return false;
 }
 
+/* `kind` is set to NULL if the reference is to nothing that could be stored here. */
+static json_t *find_owner(Objects *objects, const json_t *object, const json_t *reference,
+                          const Kind **kind) {
+    *kind = reference ? kind_for_name(json_string_or(reference, "apiVersion", ""),
+                                      json_string_or(reference, "kind", ""))
+                      : NULL;
+    if (*kind && (*kind)->namespaced && !object_namespace(object))
+        *kind = NULL;
+    if (!*kind)
+        return NULL;
+    json_auto_t *owner =
+        objects_get(objects, (*kind)->id, (*kind)->namespaced ? object_namespace(object) : NULL,
+                    json_string_or(reference, "name", ""));
+    return text_is(object_uid(owner), json_string_at(reference, "uid")) ? json_incref(owner) : NULL;
+}
+
+static bool awaits_dependents(KindId kind, const json_t *object) {
+    return object_is_deleting(object) &&
+           (kind == KIND_NAMESPACE || object_has_finalizer(object, FINALIZER_FOREGROUND));
+}
+
+/* Ends the wait of an owner or a namespace that has nothing left. Accepts NULL. */
+static bool finish_waiting(Objects *objects, KindId kind, json_t *waiter, GError **error) {
+    if (!awaits_dependents(kind, waiter) || has_dependents(objects, kind, waiter))
+        return true;
+    json_auto_t *freed = json_copy(waiter);
+    object_remove_finalizer(freed, FINALIZER_FOREGROUND);
+    return save(objects, kind, freed, error);
+}
+
+static bool tell_former_owner(Objects *objects, const json_t *former_dependent, GError **error) {
+    const Kind *kind;
+    json_auto_t *owner =
+        find_owner(objects, former_dependent, object_owner(former_dependent), &kind);
+    return !owner || finish_waiting(objects, kind->id, owner, error);
+}
+
+/* The references that still keep `object` alive, without that to `leaving_uid`. */
+static json_t *lasting_owners(Objects *objects, const json_t *object, const char *leaving_uid) {
+    json_t *lasting = json_array();
+    EACH_ITEM(reference, json_at(object, "metadata.ownerReferences")) {
+        if (text_is(json_string_at(reference, "uid"), leaving_uid))
+            continue;
+        const Kind *kind;
+        json_auto_t *owner = find_owner(objects, object, reference, &kind);
+        if (!kind || (owner && !awaits_dependents(kind->id, owner)))
+            json_array_append(lasting, reference);
+    }
+    return lasting;
+}
+
+static bool set_owners(Objects *objects, KindId kind, json_t *current, json_t *owners,
+                       GError **error) {
+    json_auto_t *changed = json_copy(current);
+    json_put(changed, "metadata.ownerReferences",
+             json_array_size(owners) ? json_incref(owners) : NULL);
+    return save(objects, kind, changed, error);
+}
+
+static bool delete_dependent(Objects *objects, KindId kind, json_t *current, GError **error) {
+    json_auto_t *last = object_is_deleting(current)
+                            ? json_incref(current)
+                            : delete_object(objects, kind, current, &(Deletion){0}, error);
+    return last != NULL;
+}
+
+/* Forgets the owners that have gone, and deletes the object if that leaves it none. */
+static bool collect(Objects *objects, KindId kind, json_t *current, GError **error) {
+    json_auto_t *owners = lasting_owners(objects, current, NULL);
+    if (json_array_size(owners) == json_array_size(json_at(current, "metadata.ownerReferences")))
+        return true;
+    if (!json_array_size(owners))
+        return delete_dependent(objects, kind, current, error);
+    return set_owners(objects, kind, current, owners, error) &&
+           tell_former_owner(objects, current, error);
+}
+
 static bool let_go_of_dependents(Objects *objects, KindId owner_kind, const json_t *owner,
                                  bool orphan, GError **error) {
     if (!has_dependents(objects, owner_kind, owner))
@@ -56,50 +134,25 @@ static bool let_go_of_dependents(Objects *objects, KindId owner_kind, const json
             /* An earlier one may have taken this one with it. */
             json_auto_t *current =
                 objects_get(objects, kind, object_namespace(listed), object_name(listed));
-            if (!current || (!orphan && object_is_deleting(current)))
+            if (!current)
                 continue;
-            json_auto_t *changed =
-                orphan ? json_copy(current)
-                       : delete_object(objects, kind, current, &(Deletion){0}, error);
-            if (orphan)
-                json_put(changed, "metadata.ownerReferences", NULL);
-            if (!changed || (orphan && !save(objects, kind, changed, error)))
+            json_auto_t *others =
+                orphan ? lasting_owners(objects, current, object_uid(owner)) : NULL;
+            bool done = orphan ? set_owners(objects, kind, current, others, error)
+                        : owner_kind == KIND_NAMESPACE
+                            ? delete_dependent(objects, kind, current, error)
+                            : collect(objects, kind, current, error);
+            if (!done)
                 return false;
         }
     }
     return true;
 }
 
-static json_t *find_owner(Objects *objects, const json_t *object, const Kind **kind) {
-    const json_t *reference = object_owner(object);
-    *kind = reference ? kind_for_name(json_string_or(reference, "apiVersion", ""),
-                                      json_string_or(reference, "kind", ""))
-                      : NULL;
-    if (!*kind)
-        return NULL;
-    json_auto_t *owner =
-        objects_get(objects, (*kind)->id, (*kind)->namespaced ? object_namespace(object) : NULL,
-                    json_string_or(reference, "name", ""));
-    return json_is_at(owner, "metadata.uid", object_owner_uid(object)) ? json_incref(owner) : NULL;
-}
-
-/* Ends the wait of an owner or a namespace that has nothing left. Accepts NULL. */
-static bool finish_waiting(Objects *objects, KindId kind, json_t *waiter, GError **error) {
-    if (!object_has_finalizer(waiter, FINALIZER_FOREGROUND) || !object_is_deleting(waiter) ||
-        has_dependents(objects, kind, waiter))
-        return true;
-    json_auto_t *freed = json_copy(waiter);
-    object_remove_finalizer(freed, FINALIZER_FOREGROUND);
-    return save(objects, kind, freed, error);
-}
-
 static bool remove_now(Objects *objects, KindId kind, json_t *object, GError **error) {
     if (!objects_remove(objects, kind, object, error) ||
-        !let_go_of_dependents(objects, kind, object, false, error))
-        return false;
-    const Kind *owner_kind;
-    json_auto_t *owner = find_owner(objects, object, &owner_kind);
-    if (owner && !finish_waiting(objects, owner_kind->id, owner, error))
+        !let_go_of_dependents(objects, kind, object, false, error) ||
+        !tell_former_owner(objects, object, error))
         return false;
     json_auto_t *namespace = object_namespace(object) ? objects_get(objects, KIND_NAMESPACE, NULL,
                                                                     object_namespace(object))
@@ -114,7 +167,8 @@ static bool may_have_processes(KindId kind, const json_t *object) {
 /* Stores `object`, or removes it if nothing holds its deletion back. */
 static bool save(Objects *objects, KindId kind, json_t *object, GError **error) {
     if (object_is_deleting(object) && !json_array_size(json_at(object, "metadata.finalizers")) &&
-        !may_have_processes(kind, object))
+        !may_have_processes(kind, object) &&
+        !(kind == KIND_NAMESPACE && has_dependents(objects, kind, object)))
         return remove_now(objects, kind, object, error);
     return objects_put(objects, kind, object, error);
 }
@@ -140,7 +194,7 @@ static json_t *delete_object(Objects *objects, KindId kind, json_t *current,
         return NULL;
     bool waits = (kind == KIND_NAMESPACE || deletion->propagation == PROPAGATE_FOREGROUND) &&
                  has_dependents(objects, kind, current);
-    if (waits)
+    if (waits && kind != KIND_NAMESPACE)
         object_add_finalizer(object, FINALIZER_FOREGROUND);
     if (kind == KIND_NAMESPACE)
         json_put(object, "status.phase", json_string("Terminating"));
@@ -190,19 +244,6 @@ json_t *registry_delete(Objects *objects, Ref ref, const Deletion *deletion, GEr
     return delete_object(objects, ref.kind, current, deletion, error);
 }
 
-/* Saves, and then collects an object whose owner has gone meanwhile. */
-static json_t *save_and_collect(Objects *objects, KindId kind, json_t *object, bool new_owner,
-                                GError **error) {
-    if (!save(objects, kind, object, error))
-        return NULL;
-    const Kind *owner_kind = NULL;
-    json_auto_t *owner = new_owner ? find_owner(objects, object, &owner_kind) : NULL;
-    if (owner_kind && !object_is_deleting(object) &&
-        (!owner || object_has_finalizer(owner, FINALIZER_FOREGROUND)))
-        return delete_object(objects, kind, object, &(Deletion){0}, error);
-    return json_incref(object);
-}
-
 static bool check_namespace(Objects *objects, const char *name, GError **error) {
     json_auto_t *namespace = objects_get(objects, KIND_NAMESPACE, NULL, name ? name : "");
     if (!namespace)
@@ -234,13 +275,16 @@ json_t *registry_create(Objects *objects, KindId kind, json_t *object, WriteFlag
     json_put(created, "metadata.resourceVersion", NULL);
     json_put(created, "metadata.deletionTimestamp", NULL);
     json_put(created, "metadata.deletionGracePeriodSeconds", NULL);
-    if (kind == KIND_POD)
+    if (kind == KIND_NAMESPACE)
+        object_set_label(created, LABEL_NAMESPACE_NAME, object_name(created));
+    else if (kind == KIND_POD)
         json_put(created, "status", json_pack("{s:s}", "phase", "Pending"));
     else if (kind == KIND_POD_GROUP || kind_get(kind)->is_job)
         json_put(created, "status", NULL);
     if (flags & WRITE_DRY_RUN)
         return json_incref(created);
-    return save_and_collect(objects, kind, created, true, error);
+    bool saved = save(objects, kind, created, error) && collect(objects, kind, created, error);
+    return saved ? json_incref(created) : NULL;
 }
 
 static json_t *read_for_update(Objects *objects, KindId kind, const json_t *object,
@@ -279,6 +323,8 @@ json_t *registry_update(Objects *objects, KindId kind, json_t *object, WriteFlag
             keep(updated, current, SERVERS_OWN[i]);
         if (kind_get(kind)->has_status)
             keep(updated, current, "status");
+        if (kind == KIND_NAMESPACE)
+            object_set_label(updated, LABEL_NAMESPACE_NAME, object_name(updated));
     }
     bool same_spec = json_same(json_at(updated, "spec"), json_at(current, "spec"));
     if (!same_spec)
@@ -288,8 +334,13 @@ json_t *registry_update(Objects *objects, KindId kind, json_t *object, WriteFlag
         (same_spec && json_same(json_at(updated, "status"), json_at(current, "status")) &&
          json_equal(updated, current)))
         return json_incref(updated);
-    return save_and_collect(objects, kind, updated,
-                            !text_is(object_owner_uid(updated), object_owner_uid(current)), error);
+    if (!save(objects, kind, updated, error))
+        return NULL;
+    if (!text_is(object_owner_uid(updated), object_owner_uid(current)) &&
+        ((!object_is_deleting(updated) && !collect(objects, kind, updated, error)) ||
+         !tell_former_owner(objects, current, error)))
+        return NULL;
+    return json_incref(updated);
 }
 
 json_t *registry_replace(Objects *objects, KindId kind, json_t *object, GError **error) {

@@ -30,6 +30,13 @@ static bool covers(const Watch *watch, const json_t *object) {
            selector_matches(watch->selector, object);
 }
 
+/* An object that no longer matches is shown as it last did, with the version of the change. */
+static void tell_of_leaving(Watch *watch, const StoreChange *change) {
+    json_auto_t *last = json_copy(change->before);
+    json_put(last, "metadata.resourceVersion", json_text(object_version(change->after)));
+    watch->heard(WATCH_DELETED, last, watch->data);
+}
+
 static void on_change(const StoreChange *change, void *data) {
     Watch *watch = data;
     if (change->kind != watch->kind || change->revision <= watch->revision)
@@ -38,8 +45,10 @@ static void on_change(const StoreChange *change, void *data) {
     bool was_covered = covers(watch, change->before);
     if (!change->removed && covers(watch, change->after))
         watch->heard(was_covered ? WATCH_MODIFIED : WATCH_ADDED, change->after, watch->data);
-    else if (was_covered)
+    else if (was_covered && change->removed)
         watch->heard(WATCH_DELETED, change->after, watch->data);
+    else if (was_covered)
+        tell_of_leaving(watch, change);
 }
 
 static void catch_up(const GError *commit_error, void *data) {
