@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "base/document.h"
 #include "base/text.h"
+#include "model/protobuf.h"
 #include "model/selector.h"
 #include "model/table.h"
 
@@ -32,6 +34,53 @@ bool call_number(Call *call, const char *parameter, gint64 *number) {
     return false;
 }
 
+bool call_dry_run(Call *call, const json_t *options, bool *dry_run) {
+    const char *value = request_parameter(call->request, "dryRun");
+    EACH_ITEM(item, json_at(options, "dryRun")) {
+        if (!value || text_is(value, "All"))
+            value = json_is_string(item) ? json_string_value(item) : "";
+    }
+    *dry_run = value != NULL;
+    if (!value || text_is(value, "All"))
+        return true;
+    call_refuse(call, WHERRY_ERROR_INVALID, "dryRun is \"%.40s\"; use All, or leave it out", value);
+    return false;
+}
+
+bool call_sends(const Call *call, const char *type) {
+    const char *header = request_header(call->request, "Content-Type");
+    return header && g_ascii_strncasecmp(header, type, strlen(type)) == 0 &&
+           strchr("; ", header[strlen(type)]);
+}
+
+static json_t *parse_yaml(const GString *body, GError **error) {
+    g_autoptr(GPtrArray) documents = documents_parse("the request", body->str, body->len, error);
+    if (documents && documents->len == 1)
+        return json_incref(document_value(documents->pdata[0]));
+    if (documents)
+        error_set(error, WHERRY_ERROR_BAD_REQUEST, "the request has %u objects; send exactly one",
+                  documents->len);
+    return NULL;
+}
+
+json_t *call_body(Call *call) {
+    const GString *body = request_body(call->request);
+    const char *type = request_header(call->request, "Content-Type");
+    g_autoptr(GError) error = NULL;
+    json_t *value = NULL;
+    if (!type || !*type || call_sends(call, "application/json") || strstr(type, "+json"))
+        value = json_parse(body->str, body->len, &error);
+    else if (call_sends(call, "application/vnd.kubernetes.protobuf"))
+        value = protobuf_decode(body->str, body->len, &error);
+    else if (call_sends(call, "application/yaml"))
+        value = parse_yaml(body, &error);
+    else
+        error_set(&error, WHERRY_ERROR_UNSUPPORTED_MEDIA_TYPE,
+                  "the Content-Type is %.80s; send application/json or application/yaml", type);
+    call_failed(call, error);
+    return value;
+}
+
 bool call_accepts(const Call *call, const char *text) {
     const char *accepted = request_header(call->request, "Accept");
     return accepted && strstr(accepted, text);
@@ -57,10 +106,25 @@ void call_refuse(Call *call, WherryError code, const char *format, ...) {
     reply_error(call->request, error);
 }
 
+json_t *status_details_new(const Kind *kind, const char *name) {
+    return json_pack("{s:o, s:s*, s:s}", "name", json_text(name), "group",
+                     *kind->group ? kind->group : NULL, "kind", kind->plural);
+}
+
+bool call_failed_about(Call *call, const GError *error, const Kind *kind, const char *name) {
+    if (!error)
+        return false;
+    json_auto_t *status = error_to_status(error);
+    if (name &&
+        (error_is(error, WHERRY_ERROR_NOT_FOUND) || error_is(error, WHERRY_ERROR_CONFLICT) ||
+         error_is(error, WHERRY_ERROR_ALREADY_EXISTS)))
+        json_put(status, "details", status_details_new(kind, name));
+    reply_json(call->request, error_http_status(error), status);
+    return true;
+}
+
 bool call_failed(Call *call, const GError *error) {
-    if (error)
-        reply_error(call->request, error);
-    return error != NULL;
+    return call_failed_about(call, error, call->kind, call->name);
 }
 
 static json_t *table_of(const Call *call, const json_t *objects, const json_t *metadata) {

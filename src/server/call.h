@@ -33,6 +33,16 @@ bool call_flag(const Call *call, const char *parameter);
 /* Leaves `number` alone if the parameter is absent. Answers, and returns false, if it is bad. */
 bool call_number(Call *call, const char *parameter, gint64 *number);
 
+/* Reads `dryRun`, from the query and from `options`, which may be NULL. Answers, and returns false,
+ * if it is bad. */
+bool call_dry_run(Call *call, const json_t *options, bool *dry_run);
+
+/* Whether the body has this Content-Type. */
+bool call_sends(const Call *call, const char *type);
+
+/* The body, as its Content-Type says. Answers, and returns NULL, if it cannot be read. */
+json_t *call_body(Call *call);
+
 /* Whether the Accept header names this. */
 bool call_accepts(const Call *call, const char *text);
 
@@ -43,6 +53,12 @@ G_GNUC_PRINTF(3, 4) void call_refuse(Call *call, WherryError code, const char *f
 
 /* Answers if there is an error, and says whether there was. */
 bool call_failed(Call *call, const GError *error);
+
+/* The same, where the error concerns another object than the route's. */
+bool call_failed_about(Call *call, const GError *error, const Kind *kind, const char *name);
+
+/* The `details` of a Status. */
+json_t *status_details_new(const Kind *kind, const char *name);
 
 /* A stored object as the caller wants it: in the route's version, perhaps as a table. */
 json_t *call_present(const Call *call, json_t *object);

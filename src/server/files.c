@@ -51,6 +51,9 @@ static bool fail(const char *path, GError **error) {
         return error_set(error, WHERRY_ERROR_BAD_REQUEST,
                          "%.200s: a link, a file or a folder is in the way; name another path",
                          path);
+    if (errno == ENAMETOOLONG)
+        return error_set(error, WHERRY_ERROR_BAD_REQUEST,
+                         "%.200s: the name is too long, or too deep; use a shorter one", path);
     return error_set_errno(error, "%.200s", path);
 }
 
@@ -184,6 +187,8 @@ static bool upload(Access *access, GError **error) {
     if (octal && !g_ascii_string_to_unsigned(octal, 8, 0, 0777, &mode, NULL))
         return error_set(error, WHERRY_ERROR_BAD_REQUEST, "mode is \"%.20s\"; use one such as 644",
                          octal);
+    if (text_is(access->name, "."))
+        return error_set(error, WHERRY_ERROR_BAD_REQUEST, "the path names no file; give one");
     g_autofree char *suffix = text_random_suffix(12);
     access->draft = g_strconcat(".wherry-upload-", suffix, NULL);
     access->file =

@@ -15,6 +15,8 @@ enum {
     STREAM_BLOCK_BYTES = 16384,
     CONNECTION_BYTES = 128 * 1024,
     MOST_CONNECTIONS = 4096,
+    STRANGER_SECONDS = 10,
+    MOST_DRAINED_BYTES = 64 << 20,
     MOST_WARNINGS = 50,
     LONGEST_WARNING = 1000,
 };
@@ -94,6 +96,12 @@ void request_own(Request *request, void *data, GDestroyNotify release) {
     request->release = release;
 }
 
+void request_trust(Request *request) {
+    if (mhd.MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_TIMEOUT)
+            ->connection_timeout)
+        mhd.MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+}
+
 static void suspend(Request *request) {
     request->is_suspended = true;
     mhd.MHD_suspend_connection(request->connection);
@@ -114,15 +122,24 @@ static void refuse_size(const Request *request, GError **error) {
               size);
 }
 
-void request_read_body(Request *request, gint64 most_bytes, void (*then)(void *owned)) {
+static gint64 declared_length(const Request *request) {
     const char *length = request_header(request, "Content-Length");
+    return length ? g_ascii_strtoll(length, NULL, 10) : 0;
+}
+
+/* A reply that comes before the body closes the connection, and a client that is still sending may
+ * miss it. So a refused body is read to its end, unless the client waits or the body is vast. */
+static bool may_reply_early(const Request *request) {
+    return request_header(request, "Expect") || declared_length(request) > MOST_DRAINED_BYTES;
+}
+
+void request_read_body(Request *request, gint64 most_bytes, void (*then)(void *owned)) {
     request->most_bytes = most_bytes;
     request->then = then;
-    if (length && g_ascii_strtoll(length, NULL, 10) > most_bytes)
-        refuse_size(request, &request->body_error);
-    /* Other clients would miss a reply that came while they were still sending. */
-    if (request->body_error && request_header(request, "Expect"))
-        reply_error(request, request->body_error);
+    if (declared_length(request) <= most_bytes)
+        return;
+    refuse_size(request, &request->body_error);
+    reply_error(request, request->body_error);
 }
 
 void request_save_body(Request *request, int fd, void (*then)(void *owned)) {
@@ -303,8 +320,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         request->is_at_headers = !request->response && !request->then;
         if (request->is_at_headers)
             suspend(request);
-        /* A reply this early closes the connection, which is worth it only to spare a body. */
-        if (!request->response || !request_header(request, "Expect"))
+        if (!request->response || !may_reply_early(request))
             return MHD_YES;
     } else if (*length) {
         if (request->then)
@@ -341,7 +357,8 @@ bool http_serve(Http *http, Transport transport, int socket, const json_t *crede
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (is_tls ? MHD_USE_TLS : 0), 0, NULL, NULL,
         on_request, door, MHD_OPTION_LISTEN_SOCKET, socket, MHD_OPTION_NOTIFY_COMPLETED,
         on_completed, NULL, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT,
+        transport == TRANSPORT_UNIX ? 0U : (unsigned)STRANGER_SECONDS,
         is_tls ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, json_string_at(credentials, "key"),
         MHD_OPTION_HTTPS_MEM_CERT, json_string_at(credentials, "certificate"), MHD_OPTION_END);
     if (!door->daemon)

@@ -34,6 +34,9 @@ const char *request_parameter(const Request *request, const char *name);
 /* `release` is called when the request ends. */
 void request_own(Request *request, void *data, GDestroyNotify release);
 
+/* Until this is called, a TCP connection that stays silent is closed. */
+void request_trust(Request *request);
+
 /* Both call `then` with what the request owns. The first refuses a body over `most_bytes`. */
 void request_read_body(Request *request, gint64 most_bytes, void (*then)(void *owned));
 void request_save_body(Request *request, int fd, void (*then)(void *owned));

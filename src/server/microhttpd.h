@@ -18,6 +18,7 @@
     X(MHD_quiesce_daemon)                                                                          \
     X(MHD_resume_connection)                                                                       \
     X(MHD_run)                                                                                     \
+    X(MHD_set_connection_option)                                                                   \
     X(MHD_start_daemon)                                                                            \
     X(MHD_suspend_connection)
 

@@ -1,6 +1,5 @@
 /* Deletion of one object, or of a collection. */
 #include "base/text.h"
-#include "model/protobuf.h"
 #include "server/call.h"
 
 typedef struct {
@@ -19,23 +18,51 @@ static void removal_free(void *data) {
     g_free(removal);
 }
 
+/* An option of the wrong type, if it were ignored, would delete what the caller meant to keep. */
+static bool check_option_types(Call *call, const json_t *options) {
+    static const struct {
+        const char *path;
+        json_type type;
+        const char *wanted;
+    } OPTIONS[] = {
+        {"dryRun", JSON_ARRAY, "a list"},
+        {"gracePeriodSeconds", JSON_INTEGER, "a whole number"},
+        {"orphanDependents", JSON_TRUE, "true or false"},
+        {"propagationPolicy", JSON_STRING, "a string"},
+        {"preconditions", JSON_OBJECT, "an object"},
+        {"preconditions.uid", JSON_STRING, "a string"},
+        {"preconditions.resourceVersion", JSON_STRING, "a string"},
+    };
+    if (!json_is_object(options) && !json_is_null(options)) {
+        call_refuse(call, WHERRY_ERROR_BAD_REQUEST,
+                    "the request is no object; send DeleteOptions, or no body");
+        return false;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(OPTIONS); i++) {
+        const json_t *value = json_at(options, OPTIONS[i].path);
+        if (value && (json_is_boolean(value) ? JSON_TRUE : json_typeof(value)) != OPTIONS[i].type) {
+            call_refuse(call, WHERRY_ERROR_BAD_REQUEST, "%s has the wrong type; send %s",
+                        OPTIONS[i].path, OPTIONS[i].wanted);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool read_options(Call *call, Removal *removal) {
-    const GString *body = request_body(call->request);
-    const char *type = request_header(call->request, "Content-Type");
-    g_autoptr(GError) error = NULL;
-    if (body->len)
-        removal->options = type && strstr(type, "protobuf")
-                               ? protobuf_decode(body->str, body->len, &error)
-                               : json_parse(body->str, body->len, &error);
-    const json_t *options = removal->options;
+    const json_t *options = removal->options =
+        request_body(call->request)->len ? call_body(call) : json_object();
     gint64 grace = json_integer_or(options, "gracePeriodSeconds", -1);
-    if (call_failed(call, error) || !call_number(call, "gracePeriodSeconds", &grace))
+    bool dry_run;
+    if (!options || !check_option_types(call, options) || !call_dry_run(call, options, &dry_run) ||
+        !call_number(call, "gracePeriodSeconds", &grace))
         return false;
     const char *policy = json_string_or(options, "propagationPolicy",
                                         request_parameter(call->request, "propagationPolicy"));
-    bool orphan = text_is(policy, "Orphan") || json_true_at(options, "orphanDependents");
+    bool orphan = text_is(policy, "Orphan") || json_true_at(options, "orphanDependents") ||
+                  call_flag(call, "orphanDependents");
     if (policy && !orphan && !text_is(policy, "Foreground") && !text_is(policy, "Background")) {
-        call_refuse(call, WHERRY_ERROR_BAD_REQUEST,
+        call_refuse(call, WHERRY_ERROR_INVALID,
                     "propagationPolicy is \"%.40s\"; use Background, Foreground or Orphan", policy);
         return false;
     }
@@ -43,14 +70,33 @@ static bool read_options(Call *call, Removal *removal) {
         .propagation = orphan                          ? PROPAGATE_ORPHAN
                        : text_is(policy, "Foreground") ? PROPAGATE_FOREGROUND
                                                        : PROPAGATE_BACKGROUND,
-        .dry_run = json_array_size(json_at(options, "dryRun")) ||
-                   request_parameter(call->request, "dryRun"),
+        .dry_run = dry_run,
         .has_grace = grace >= 0,
         .grace_seconds = grace,
         .uid = json_string_at(options, "preconditions.uid"),
         .version = json_string_at(options, "preconditions.resourceVersion"),
     };
     return true;
+}
+
+/* As in Kubernetes, where clients parse the answer as the type that its OpenAPI gives. */
+static bool answers_with_object(KindId kind, const json_t *last) {
+    return kind == KIND_POD || kind == KIND_SERVICE || kind == KIND_SERVICE_ACCOUNT ||
+           kind == KIND_CLAIM || kind == KIND_NAMESPACE ||
+           json_array_size(json_at(last, "metadata.finalizers"));
+}
+
+static void on_removed(json_t *last, const GError *error, void *data) {
+    Call *call = data;
+    if (error || answers_with_object(call->kind->id, last)) {
+        call_reply_object(last, error, call);
+        return;
+    }
+    json_auto_t *status =
+        json_pack("{s:s, s:s, s:{}, s:s, s:o}", "kind", "Status", "apiVersion", "v1", "metadata",
+                  "status", "Success", "details", status_details_new(call->kind, call->name));
+    json_put(status, "details.uid", json_text(object_uid(last)));
+    reply_json(call->request, 200, status);
 }
 
 static void on_one_removed(json_t *unused, const GError *error, void *data) {
@@ -84,8 +130,7 @@ void serve_delete(Call *call) {
     if (!read_options(call, removal))
         return;
     if (call->name)
-        call->cluster->remove(call->cluster, call_ref(call), &removal->deletion, call_reply_object,
-                              call);
+        call->cluster->remove(call->cluster, call_ref(call), &removal->deletion, on_removed, call);
     else if (call_query(call, &query))
         call->cluster->list(call->cluster, &query, on_listed, call);
 }

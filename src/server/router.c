@@ -19,8 +19,9 @@ static bool method_is(const Call *call, const char *method) {
 static bool is_loopback(const char *host) {
     g_autofree char *url = g_strconcat("http://", host, NULL);
     g_autofree char *name = NULL;
-    return g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &name, NULL, NULL) &&
-           (text_is(name, "localhost") || text_is(name, "::1") ||
+    return !strpbrk(host, "@/?#") &&
+           g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &name, NULL, NULL) &&
+           (g_ascii_strcasecmp(name, "localhost") == 0 || text_is(name, "::1") ||
             (g_hostname_is_ip_address(name) && g_str_has_prefix(name, "127.")));
 }
 
@@ -92,6 +93,8 @@ static Route kubernetes_route(const Call *call) {
     if (method_is(call, "GET"))
         return call->name ? (Route){"get", serve_get} : (Route){"list", serve_list};
     if (call->kind->namespaced && !call->namespace)
+        return WRONG_METHOD;
+    if (method_is(call, "DELETE") && !call->name && call->kind->id == KIND_NAMESPACE)
         return WRONG_METHOD;
     if (method_is(call, "DELETE") && !call->subresource)
         return (Route){call->name ? "delete" : "deletecollection", serve_delete};
@@ -174,9 +177,13 @@ void route_request(Request *request, void *data) {
     Route route = g_utf8_validate(request_path(request), -1, NULL) ? find_route(call) : NOT_FOUND;
     g_autoptr(GError) error = NULL;
     if (!check_browser_headers(request, &error) ||
-        !authorize(principal_of(call), route.verb, call->kind, call->namespace, call->name, &error))
+        !authorize(principal_of(call), route.verb, call->kind, call->namespace, call->name,
+                   &error)) {
         reply_error(request, error);
-    else if (route.serve == serve_files && method_is(call, "PUT"))
+        return;
+    }
+    request_trust(request);
+    if (route.serve == serve_files && method_is(call, "PUT"))
         serve_files(call);
     else
         /* Indentation and escapes make a body longer than the object in it. */

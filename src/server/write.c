@@ -1,14 +1,13 @@
 /* Create, update and patch. Each ends in admission, and then one write. */
 #include <string.h>
 
-#include "base/document.h"
 #include "base/text.h"
 #include "control/training/training.h"
 #include "model/patch.h"
-#include "model/protobuf.h"
 #include "server/call.h"
 
-enum { GENERATED_LENGTH = 5, MOST_TRIES = 20 };
+/* Of writers that race, one wins each round, so the last needs as many tries as there are. */
+enum { GENERATED_LENGTH = 5, LONGEST_STEM = 63 - GENERATED_LENGTH, MOST_TRIES = 1000 };
 
 typedef struct {
     json_t *body;
@@ -30,39 +29,26 @@ static void write_free(void *data) {
     g_free(write);
 }
 
-static bool type_is(const Call *call, const char *type) {
-    const char *header = request_header(call->request, "Content-Type");
-    return header && g_ascii_strncasecmp(header, type, strlen(type)) == 0;
-}
-
-static json_t *parse_body(const Call *call, GError **error) {
-    const GString *body = request_body(call->request);
-    if (type_is(call, "application/vnd.kubernetes.protobuf"))
-        return protobuf_decode(body->str, body->len, error);
-    if (!type_is(call, "application/yaml"))
-        return json_parse(body->str, body->len, error);
-    g_autoptr(GPtrArray) documents = documents_parse("the request", body->str, body->len, error);
-    if (documents && documents->len == 1)
-        return json_incref(document_value(documents->pdata[0]));
-    if (documents)
-        error_set(error, WHERRY_ERROR_BAD_REQUEST, "the request has %u objects; send exactly one",
-                  documents->len);
-    return NULL;
-}
-
 /* NULL if it has answered. */
 static Write *begin_write(Call *call) {
     Write *write = call->state = g_new0(Write, 1);
     call->release = write_free;
     const char *validation = request_parameter(call->request, "fieldValidation");
+    if (validation &&
+        !g_strv_contains((const char *const[]){"Strict", "Warn", "Ignore", NULL}, validation)) {
+        call_refuse(call, WHERRY_ERROR_INVALID,
+                    "fieldValidation is \"%.40s\"; use Strict, Warn or Ignore", validation);
+        return NULL;
+    }
     write->unknown = text_is(validation, "Strict")   ? UNKNOWN_FIELDS_REFUSE
                      : text_is(validation, "Ignore") ? UNKNOWN_FIELDS_IGNORE
                                                      : UNKNOWN_FIELDS_WARN;
-    write->flags = (request_parameter(call->request, "dryRun") ? WRITE_DRY_RUN : 0) |
-                   (call->subresource ? WRITE_STATUS : 0);
-    g_autoptr(GError) error = NULL;
-    write->body = parse_body(call, &error);
-    return call_failed(call, error) ? NULL : write;
+    bool dry_run;
+    if (!call_dry_run(call, NULL, &dry_run))
+        return NULL;
+    write->flags = (dry_run ? WRITE_DRY_RUN : 0) | (call->subresource ? WRITE_STATUS : 0);
+    write->body = call_body(call);
+    return write->body ? write : NULL;
 }
 
 /* What the route says fills a gap in the object, and must otherwise agree with it. */
@@ -151,11 +137,20 @@ static void on_written(json_t *object, const GError *error, void *data) {
     call_reply_object(object, error, call);
 }
 
+static void on_created(json_t *object, const GError *error, void *data) {
+    Call *call = data;
+    const Write *write = call->state;
+    if (error_is(error, WHERRY_ERROR_NOT_FOUND))
+        call_failed_about(call, error, kind_get(KIND_NAMESPACE), call->namespace);
+    else if (!call_failed_about(call, error, call->kind, object_name(write->object)))
+        on_written(object, NULL, call);
+}
+
 static void create_admitted(Call *call) {
     Write *write = call->state;
     if (advise(call, write))
         call->cluster->create(call->cluster, call->kind->id, write->object, write->flags,
-                              on_written, call);
+                              on_created, call);
 }
 
 static void on_runtime_read(json_t *runtime, const GError *error, void *data) {
@@ -175,9 +170,9 @@ void serve_create(Call *call) {
         return;
     json_t *object = write->object = json_incref(write->body);
     const char *stem = json_string_at(object, "metadata.generateName");
-    if (stem && !json_at(object, "metadata.name")) {
+    if (stem && *stem && !json_at(object, "metadata.name")) {
         g_autofree char *suffix = text_random_suffix(GENERATED_LENGTH);
-        json_put(object, "metadata.name", json_textf("%s%s", stem, suffix));
+        json_put(object, "metadata.name", json_textf("%.*s%s", LONGEST_STEM, stem, suffix));
     }
     if (!admit(call->kind, object, NULL, write->unknown, &write->findings)) {
         refuse_findings(call, write);
@@ -211,6 +206,28 @@ static json_t *wanted_object(const Call *call, json_t *old, GError **error) {
     return patch_apply(call->kind, write->patch_type, shown, write->body, error);
 }
 
+/* A stale copy differs in fields that may not change, and a conflict says so better. */
+static bool check_fresh(const Call *call, const json_t *object, const json_t *old, GError **error) {
+    const char *uid = json_string_or(object, "metadata.uid", "");
+    bool replaced = *uid && !text_is(uid, object_uid(old));
+    return (!replaced && text_is(object_version(object), object_version(old))) ||
+           error_set(error, WHERRY_ERROR_CONFLICT,
+                     "%s \"%s\" has been %s since it was read; read it again and repeat the change",
+                     call->kind->plural, call->name, replaced ? "replaced" : "modified");
+}
+
+static bool admit_finalizers(const json_t *object, const json_t *old, Findings *findings) {
+    EACH_ITEM(finalizer, object_is_deleting(old) ? json_at(object, "metadata.finalizers") : NULL) {
+        if (object_has_finalizer(old, json_string_value(finalizer)))
+            continue;
+        findings_refuse(findings, "metadata.finalizers",
+                        "cannot gain %.80s, since the object is being deleted; leave it out",
+                        json_string_value(finalizer));
+        return false;
+    }
+    return true;
+}
+
 static void on_old_read(json_t *old, const GError *read_error, void *data) {
     Call *call = data;
     Write *write = call->state;
@@ -223,18 +240,15 @@ static void on_old_read(json_t *old, const GError *read_error, void *data) {
     json_t *object = write->object = wanted_object(call, old, &error);
     if (call_failed(call, error) || !agree_with_route(call, object))
         return;
-    write->may_retry = !json_at(write->body, "metadata.resourceVersion");
+    write->may_retry = !*json_string_or(write->body, "metadata.resourceVersion", "");
     if (!*json_string_or(object, "metadata.resourceVersion", ""))
         json_put(object, "metadata.resourceVersion", json_text(object_version(old)));
-    /* A stale copy differs in fields that may not change, and a conflict says so better. */
-    if (!text_is(object_version(object), object_version(old))) {
-        call_refuse(call, WHERRY_ERROR_CONFLICT,
-                    "%s \"%s\" has been modified since it was read; read it again and repeat the "
-                    "change",
-                    call->kind->plural, call->name);
+    if (!check_fresh(call, object, old, &error)) {
+        call_failed(call, error);
         return;
     }
-    if (!admit(call->kind, object, old, write->unknown, &write->findings)) {
+    if (!admit(call->kind, object, old, write->unknown, &write->findings) ||
+        !admit_finalizers(object, old, &write->findings)) {
         refuse_findings(call, write);
         return;
     }
@@ -269,7 +283,7 @@ void serve_patch(Call *call) {
         [PATCH_STRATEGIC] = "application/strategic-merge-patch+json",
     };
     PatchType type = 0;
-    while (type < G_N_ELEMENTS(TYPES) && !type_is(call, TYPES[type]))
+    while (type < G_N_ELEMENTS(TYPES) && !call_sends(call, TYPES[type]))
         type++;
     if (type == G_N_ELEMENTS(TYPES)) {
         call_refuse(call, WHERRY_ERROR_UNSUPPORTED_MEDIA_TYPE,
