@@ -356,8 +356,9 @@ bool http_serve(Http *http, Transport transport, int socket, const json_t *crede
     door->daemon = mhd.MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (is_tls ? MHD_USE_TLS : 0), 0, NULL, NULL,
         on_request, door, MHD_OPTION_LISTEN_SOCKET, socket, MHD_OPTION_NOTIFY_COMPLETED,
-        on_completed, NULL, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT,
+        on_completed, NULL, MHD_OPTION_NOTIFY_CONNECTION, microhttpd_mind_connection, NULL,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        (size_t)CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT,
         transport == TRANSPORT_UNIX ? 0U : (unsigned)STRANGER_SECONDS,
         is_tls ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, json_string_at(credentials, "key"),
         MHD_OPTION_HTTPS_MEM_CERT, json_string_at(credentials, "certificate"), MHD_OPTION_END);
