@@ -3,7 +3,7 @@
 
 # Only those that training jobs and Wherry's own Deployment can meet.
 CONTROLLERS=(
-    clusterrole-aggregation deployment disruption endpointslice garbagecollector job namespace
+    clusterrole-aggregation deployment disruption garbagecollector job namespace
     nodelifecycle persistentvolume-binder podgc pv-protection pvc-protection replicaset
     resourcequota root-ca-cert-publisher serviceaccount serviceaccount-token
     taint-eviction-controller
@@ -62,6 +62,8 @@ stop_apiserver() {
 start_control_plane() {
     local client=(--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false
         --kube-api-qps=500 --kube-api-burst=1000)
+    # The API refuses the stand-in's loopback addresses as endpoints.
+    [[ $NODE == stand-in ]] || CONTROLLERS+=(endpointslice)
     start_etcd
     start_apiserver
     start_process controller-manager "${IN_NETWORK[@]}" "$BIN/kube-controller-manager" \

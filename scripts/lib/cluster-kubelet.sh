@@ -138,7 +138,7 @@ import_image() { "${IN_NODE[@]}" ctr --namespace k8s.io images import - >&2; }
 
 build_image() {
     local archive=$DIR/node/image-$$.tar
-    python3 -B "$ROOT/tests/cluster/image.py" "$archive" "$@"
+    python3 -B "$ROOT/tests/cluster/image.py" --archive "$archive" "$@"
     [[ -f $archive ]] || return 0 # It only printed its help.
     import_image <"$archive"
     rm "$archive"

@@ -47,7 +47,6 @@ hide_host_state() {
     printf '%s\n' "nameserver $NODE_ADDRESS" "options ndots:5" \
         "search default.svc.cluster.local svc.cluster.local cluster.local" >"$DIR/node/resolv.conf"
     mount --bind "$DIR/node/resolv.conf" /etc/resolv.conf
-    mount -t tmpfs tmpfs /run
     mount --bind "$DIR/node/lib" /var/lib
     mount --bind "$DIR/node/log" /var/log
     mount --bind /dev/null /dev/kmsg
@@ -75,6 +74,7 @@ start() {
 }
 
 (($$ == 1)) || enter_namespaces
+mount --no-mtab -t tmpfs tmpfs /run
 hide_host_cgroups
 protect_host_sysctls
 hide_host_state

@@ -1,4 +1,4 @@
-"""Writes an image made from this Debian machine's files, as `docker save` would."""
+"""Makes an image from this Debian machine's files: a shell, Python and what is named."""
 
 import argparse
 import hashlib
@@ -10,9 +10,9 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import tarfile
 import tempfile
+import urllib.parse
 import zipfile
 from pathlib import Path
 
@@ -64,11 +64,6 @@ class Layer:
         for library in re.findall(r"(/\S+) \(0x", output_of("ldd", *programs)):
             self.add_host_file(library)
 
-    def add_program(self, name):
-        path = shutil.which(name) or sys.exit(f"image: there is no program {name}")
-        self.archive.add(Path(path).resolve(), f"usr/local/bin/{Path(name).name}")
-        self.add_libraries_of(path)
-
     def add_skeleton(self):
         for name in ("bin", "lib", "lib64", "sbin"):
             self.add_folder(f"/usr/{name}")
@@ -114,16 +109,13 @@ def write_layer(file, options):
         layer.add_skeleton()
         if not options.bare:
             layer.add_shell_and_python()
-        for program in options.program:
-            layer.add_program(program)
-        for copy in options.copy:
-            source, _, target = copy.partition(":")
-            if not os.path.exists(source) or not target.startswith("/"):
-                sys.exit(f"image: --copy {copy} needs a file or folder, a colon and a full path")
-            archive.add(Path(source).resolve(), target)
+        for source, target in options.program + options.copy:
+            archive.add(source, target)
+        for source, _ in options.program:
+            layer.add_libraries_of(source)
 
 
-def describe(layer, options):
+def configuration_of(layer, options):
     layer.seek(0)
     digest = hashlib.sha256()
     while block := layer.read(1 << 20):
@@ -141,14 +133,53 @@ def describe(layer, options):
     }
 
 
+def write_archive(options):
+    """In the format of `docker save`."""
+    manifest = [{"Config": "config.json", "RepoTags": [options.name], "Layers": ["layer.tar"]}]
+    with tempfile.NamedTemporaryFile() as layer, tarfile.open(options.archive, "w") as image:
+        write_layer(layer, options)
+        add_bytes(image, "config.json", json.dumps(configuration_of(layer, options)).encode())
+        add_bytes(image, "manifest.json", json.dumps(manifest).encode())
+        image.add(layer.name, "layer.tar")
+
+
+def write_description(options):
+    """For the stand-in node, which mounts the files from where they are."""
+    description = {
+        "entrypoint": shlex.split(options.entrypoint),
+        "env": dict(entry.partition("=")[::2] for entry in options.env),
+        "files": options.program + options.copy,
+        "user": options.user,
+    }
+    name = options.name.removeprefix("docker.io/").removeprefix("library/")
+    partial = Path(options.describe_in, f".{os.getpid()}")
+    partial.write_text(json.dumps(description))
+    partial.rename(partial.with_name(urllib.parse.quote(name, safe="")))
+
+
+def program(name):
+    if not (path := shutil.which(name)):
+        raise argparse.ArgumentTypeError(f"there is no program {name}")
+    return os.path.realpath(path), f"/usr/local/bin/{Path(name).name}"
+
+
+def source_and_target(text):
+    source, _, target = text.partition(":")
+    if not os.path.exists(source) or not target.startswith("/"):
+        raise argparse.ArgumentTypeError(f"{text} needs a file or folder, a colon and a full path")
+    return os.path.realpath(source), target
+
+
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="scripts/test-cluster image", description=__doc__)
-    parser.add_argument("archive", help=argparse.SUPPRESS)
+    parser.add_argument("--archive", help=argparse.SUPPRESS)
+    parser.add_argument("--describe-in", help=argparse.SUPPRESS)
     parser.add_argument("name", metavar="NAME:TAG")
     parser.add_argument("--bare", action="store_true", help="leave out the shell and Python")
-    parser.add_argument("--program", action="append", default=[], help="with its libraries")
-    parser.add_argument("--copy", action="append", default=[], metavar="SOURCE:TARGET")
-    parser.add_argument("--env", action="append", default=[], metavar="NAME=VALUE")
+    repeated = {"action": "append", "default": []}
+    parser.add_argument("--program", **repeated, type=program, help="with its libraries")
+    parser.add_argument("--copy", **repeated, type=source_and_target, metavar="SOURCE:TARGET")
+    parser.add_argument("--env", **repeated, metavar="NAME=VALUE")
     parser.add_argument("--entrypoint", default="")
     parser.add_argument("--user", default="")
     return parser.parse_args()
@@ -156,14 +187,10 @@ def parse_arguments():
 
 def main():
     options = parse_arguments()
-    manifest = [{"Config": "config.json", "RepoTags": [options.name], "Layers": ["layer.tar"]}]
-    with tempfile.NamedTemporaryFile() as layer:
-        write_layer(layer, options)
-        config = describe(layer, options)
-        with tarfile.open(options.archive, "w") as image:
-            image.add(layer.name, "layer.tar")
-            add_bytes(image, "config.json", json.dumps(config).encode())
-            add_bytes(image, "manifest.json", json.dumps(manifest).encode())
+    if options.archive:
+        write_archive(options)
+    else:
+        write_description(options)
 
 
 if __name__ == "__main__":
