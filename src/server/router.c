@@ -76,6 +76,22 @@ static void serve_not_found(Call *call) {
                 "what it serves");
 }
 
+/* Kubernetes has these, so people will try them. */
+static void serve_missing_subresource(Call *call) {
+    const char *asked = call->subresource;
+    const char *fix =
+        text_is(asked, "exec") || text_is(asked, "attach")
+            ? "`wherry logs -f` follows a pod, and `wherry cp` fetches a job's outputs"
+        : text_is(asked, "portforward")
+            ? "a pod listens on this machine's own ports, so connect to those"
+        : text_is(asked, "scale") ? "change `replicas` with kubectl edit, patch or apply"
+                                  : NULL;
+    if (fix)
+        call_refuse(call, WHERRY_ERROR_NOT_FOUND, "%s is not served; %s", asked, fix);
+    else
+        serve_not_found(call);
+}
+
 static const Route WRONG_METHOD = {"get", serve_wrong_method};
 static const Route NOT_FOUND = {"get", serve_not_found};
 
@@ -87,7 +103,7 @@ static Route kubernetes_route(const Call *call) {
     if (text_is(call->subresource, "log") && call->kind->id == KIND_POD)
         return only_for(call, "GET", (Route){"get", serve_pod_log});
     if (call->subresource && !(text_is(call->subresource, "status") && call->kind->has_status))
-        return NOT_FOUND;
+        return (Route){"get", serve_missing_subresource};
     if (method_is(call, "GET") && call_flag(call, "watch"))
         return (Route){"watch", serve_watch};
     if (method_is(call, "GET"))

@@ -221,6 +221,19 @@ def test_explain_and_api_resources(wherry):
     assert "Server Version" in wherry.kubectl("version").stdout
 
 
+def test_what_is_not_served_is_refused_by_name(wherry):
+    apply(wherry, job("a", "PyTorchJob", Worker=role("exec sleep 600")))
+    wherry.until_state("a", "Running")
+    for words, expected in [
+        (["exec", "a-worker-0", "--", "true"], "exec is not served"),
+        (["port-forward", "a-worker-0", ":80"], "portforward is not served"),
+        (["scale", "pytorchjob/a", "--replicas=2"], "scale is not served"),
+    ]:
+        assert expected in wherry.kubectl(*words, status=1).stderr
+    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "another"}}
+    assert "this machine is the only node" in apply(wherry, node, status=1).stderr
+
+
 def test_gpus_in_custom_columns(make_wherry):
     wherry = make_wherry({"capacity": {"nvidia.com/gpu": 2}})
     columns = r"-o=custom-columns=NAME:.metadata.name,GPU:.status.allocatable.nvidia\.com/gpu"

@@ -255,6 +255,13 @@ static bool check_namespace(Objects *objects, const char *name, GError **error) 
                      "the namespace %s is being deleted; wait, and then make it again", name);
 }
 
+static bool check_only_node(Objects *objects, GError **error) {
+    json_auto_t *nodes = objects_list(objects, KIND_NODE, &(ObjectFilter){.limit = 1});
+    return !json_array_size(nodes) ||
+           error_set(error, WHERRY_ERROR_FORBIDDEN,
+                     "this machine is the only node; for more machines, use Kubernetes");
+}
+
 json_t *registry_create(Objects *objects, KindId kind, json_t *object, WriteFlags flags,
                         GError **error) {
     if (kind_get(kind)->namespaced && !check_namespace(objects, object_namespace(object), error))
@@ -267,6 +274,8 @@ json_t *registry_create(Objects *objects, KindId kind, json_t *object, WriteFlag
                   object_is_deleting(existing) ? ", and is being deleted" : "");
         return NULL;
     }
+    if (kind == KIND_NODE && !check_only_node(objects, error))
+        return NULL;
     json_auto_t *created = json_copy(object);
     g_autofree char *uid = g_uuid_string_random();
     json_put(created, "metadata.uid", json_string(uid));
