@@ -81,6 +81,19 @@ static bool is_sent_by_people(int number) {
     return number == SIGKILL || number == SIGTERM || number == SIGHUP || number == SIGINT;
 }
 
+static bool is_only_the_launchers(const Traceback *traceback) {
+    return strstr(traceback->exception, "ChildFailedError") != NULL;
+}
+
+static bool lost_a_peer(const Failure *failure, const Traceback *traceback, const char *log) {
+    /* When a launcher's child crashes, it is the others in this log that lost a peer. An abort is
+     * how the frameworks themselves give up on one. */
+    if (failure->exit_code == 1 && failure->signal && failure->signal != SIGABRT)
+        return false;
+    return traceback->exception && !is_only_the_launchers(traceback) ? traceback->lost_peer
+                                                                     : mentions_lost_peer(log);
+}
+
 static void read_log(Failure *failure, const json_t *ending, const char *log, bool has_peers) {
     failure->signal = find_signal(ending, log);
     if (is_sent_by_people(failure->signal)) {
@@ -91,12 +104,11 @@ static void read_log(Failure *failure, const json_t *ending, const char *log, bo
     /* Python exits with 1 for an exception; with any other code, one in the log was handled. */
     bool raised = traceback.exception && failure->exit_code == 1 && !failure->signal;
     failure->evidence = raised ? json_incref(traceback.lines) : last_lines(log, EVIDENCE_LINES);
-    if (has_peers && (traceback.exception ? traceback.lost_peer : mentions_lost_peer(log)))
+    if (has_peers && lost_a_peer(failure, &traceback, log))
         failure->cause = CAUSE_LOST_PEER;
     else if (failure->signal)
         failure->cause = CAUSE_CRASH;
-    else if (raised && (!strstr(traceback.exception, "ChildFailedError") ||
-                        !read_missing_things(failure, log)))
+    else if (raised && (!is_only_the_launchers(&traceback) || !read_missing_things(failure, log)))
         read_exception(failure, traceback.exception);
     else if (!raised)
         read_missing_things(failure, log);

@@ -35,12 +35,19 @@ bool mentions_lost_peer(const char *text) {
     return false;
 }
 
-/* Drops colours, what a carriage return overwrote, and PyTorch's "[rank0]: ". */
+static const char *skip_tag(const char *line, const char *start) {
+    const char *end = g_str_has_prefix(line, start) ? strstr(line, "]:") : NULL;
+    return end ? end + 2 : line;
+}
+
+/* Drops colours, what a carriage return overwrote, torchrun's "[default0]:" and PyTorch's
+ * "[rank0]: ". */
 static void tidy(char *line) {
     g_strchomp(line);
     const char *from = strrchr(line, '\r') ? strrchr(line, '\r') + 1 : line;
-    if (g_str_has_prefix(from, "[rank") && strstr(from, "]:"))
-        from = strstr(from, "]:") + 2, from += *from == ' ';
+    from = skip_tag(from, "[default");
+    const char *after_rank = skip_tag(from, "[rank");
+    from = after_rank + (after_rank != from && *after_rank == ' ');
     char *to = line;
     for (; *from; from++) {
         if (from[0] == '\033' && from[1] == '[') {
@@ -82,10 +89,12 @@ static bool is_frame(const char *line) {
     return g_str_has_prefix(line, "  File \"");
 }
 
+/* A name in capitals alone, as in "INFO:absl:", is a logger's. */
 static bool is_exception(const char *line) {
     static const char NAME[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.<>";
     size_t length = strspn(line, NAME);
-    return length > 0 && !g_ascii_isdigit(*line) && (line[length] == ':' || !line[length]);
+    return strcspn(line, G_CSET_a_2_z) < length && !g_ascii_isdigit(*line) &&
+           (line[length] == ':' || !line[length]);
 }
 
 static bool is_from_launcher(const char *exception) {
@@ -98,18 +107,26 @@ typedef struct {
     char **exception;
 } Span;
 
+/* TensorFlow's messages hold frames of their own, which lead to no exception. */
+static bool heads_quoted_frames(const char *line) {
+    return g_str_has_suffix(line, "defined at (most recent call last):");
+}
+
 /* Goes by the frames, since a syntax error has no heading, and a long traceback's is cut off. */
 static GArray *find_spans(char **lines) {
     GArray *spans = g_array_new(FALSE, FALSE, sizeof(Span));
     char **first_frame = NULL;
     bool is_ignored = false;
+    bool is_quoted = false;
     for (char **line = lines; *line; line++) {
         is_ignored |= g_str_has_prefix(*line, "Exception ignored");
-        if (is_frame(*line) && !first_frame) {
+        if (**line && **line != ' ')
+            is_quoted = heads_quoted_frames(*line);
+        if (is_frame(*line) && !first_frame && !is_quoted) {
             first_frame = line;
-        } else if (first_frame && is_exception(*line)) {
+        } else if (is_exception(*line)) {
             Span span = {first_frame, line};
-            if (!is_ignored)
+            if (first_frame && !is_ignored)
                 g_array_append_val(spans, span);
             first_frame = NULL;
             is_ignored = false;
@@ -146,6 +163,21 @@ static const Span *choose_span(const GArray *spans) {
     return chosen;
 }
 
+/* Leaves out the frames that a message quotes, since its reason comes after them. */
+static void add_message(json_t *shown, char **line) {
+    size_t most = json_array_size(shown) + MOST_MESSAGE_LINES;
+    size_t frame_indent = G_MAXSIZE;
+    for (; *line && json_array_size(shown) < most; line++) {
+        size_t indent = strspn(*line, " ");
+        if (g_str_has_prefix(*line + indent, "File \"")) {
+            frame_indent = indent;
+        } else if (indent <= frame_indent && !heads_quoted_frames(*line)) {
+            frame_indent = G_MAXSIZE;
+            add_line(shown, *line);
+        }
+    }
+}
+
 Traceback traceback_find(const char *log) {
     g_auto(GStrv) lines = split_lines(log);
     g_autoptr(GArray) spans = find_spans(lines);
@@ -160,10 +192,8 @@ Traceback traceback_find(const char *log) {
     for (; *line && line <= span->exception; line++)
         add_line(found.lines, *line);
     /* A message of several lines shows itself by ending its first with a colon. */
-    if (g_str_has_suffix(*span->exception, ":")) {
-        for (; *line && line <= span->exception + MOST_MESSAGE_LINES; line++)
-            add_line(found.lines, *line);
-    }
+    if (g_str_has_suffix(*span->exception, ":"))
+        add_message(found.lines, line);
     return found;
 }
 
