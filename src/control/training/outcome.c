@@ -132,9 +132,12 @@ static bool has_succeeded(const Pass *pass, Micros *at) {
     EACH_OBSERVED(seen, pass->observation) {
         bool succeeded = seen->state == REPLICA_SUCCEEDED;
         if (seen->replica->decides) {
+            bool decided_it =
+                pass->training->one_success_suffices ? seen->ended < *at : seen->ended > *at;
+            if (succeeded && (!any || decided_it))
+                *at = seen->ended;
             all &= succeeded;
             any |= succeeded;
-            *at = succeeded ? MAX(*at, seen->ended) : *at;
         }
         if (!seen->replica->role->serves || seen->replica->decides) {
             any_worker |= succeeded;
