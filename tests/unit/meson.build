@@ -1,2 +1,5 @@
 subdir('base')
 subdir('model')
+subdir('store')
+subdir('cluster')
+subdir('control')
