@@ -44,8 +44,9 @@ static void test_each_is_named_with_its_line(void) {
         g_autoptr(GPtrArray) documents =
             documents_parse("f", CASES[i].text, strlen(CASES[i].text), &error);
         g_autofree char *place = g_strdup_printf("f:%d: ", CASES[i].line);
-        assert_contains(error ? error->message : CASES[i].text, place);
-        assert_contains(error->message, CASES[i].cause);
+        const char *message = error ? error->message : CASES[i].text;
+        assert_contains(message, place);
+        assert_contains(message, CASES[i].cause);
     }
 }
 
