@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/contexts.h"
 #include "model/job.h"
 
 #define PAGE_SIZE "500"
@@ -59,7 +60,7 @@ char *object_reference(const json_t *object) {
 
 char *object_arguments(const json_t *object) {
     const char *namespace = json_string_or(object, "metadata.namespace", "default");
-    return text_is(namespace, "default")
+    return text_is(namespace, context_namespace())
                ? g_strdup(object_name(object))
                : g_strconcat(object_name(object), " -n ", namespace, NULL);
 }

@@ -3,19 +3,26 @@
 #include <gio/gunixsocketaddress.h>
 #include <libsoup/soup.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/home.h"
 #include "base/text.h"
+#include "cli/contexts.h"
 #include "cli/local_server.h"
 #include "cli/output.h"
+#include "cli/remote.h"
 
-enum { MAX_CONNECTIONS = 2 * WRITES_IN_FLIGHT, MOST_TRIES = 4 };
+const Target *const LOCAL_TARGET = &(const Target){.is_local = true};
+
+enum { MAX_CONNECTIONS = 2 * WRITES_IN_FLIGHT, MOST_TRIES = 4, OUTAGE_MINUTES = 5 };
 
 struct Client {
     SoupSession *session;
-    char *url; /* NULL for this home's server */
-    char *authorization;
+    Remote *remote; /* NULL for this home's server */
+    json_t *server;
     GHashTable *said_warnings;
+    bool is_in_outage; /* the last request failed in a way that may pass */
+    Micros outage_start;
 };
 
 struct Request {
@@ -62,38 +69,33 @@ static SoupSession *local_session(GError **error) {
     return session_new("remote-connectable", address);
 }
 
-static SoupSession *remote_session(const Target *target, GError **error) {
-    if (!target->ca_file)
-        return session_new(NULL, NULL);
-    g_autoptr(GTlsDatabase) authorities = g_tls_file_database_new(target->ca_file, error);
-    if (!authorities) {
-        g_prefix_error(error, "WHERRY_CA_FILE: ");
-        return NULL;
-    }
-    return session_new("tls-database", authorities);
-}
-
 static bool check_version(Client *client, GError **error) {
-    json_auto_t *status = client_get(client, STATUS_ROUTE, error);
-    if (status && !json_is_at(status, "version", WHERRY_VERSION))
-        say_warning("the server is version %s, and this command is " WHERRY_VERSION "%s",
-                    json_string_or(status, "version", "unknown"),
-                    client->url ? "" : "; `wherry stop` makes way for it, and jobs keep running");
-    return status != NULL;
+    client->server = client_get(client, STATUS_ROUTE, error);
+    if (!client->server)
+        return false;
+    const char *version = json_string_or(client->server, "version", "unknown");
+    if (!text_is(version, WHERRY_VERSION))
+        say_warning("the server is version %s, and this command is " WHERRY_VERSION "%s", version,
+                    client->remote ? ""
+                                   : "; `wherry stop` makes way for it, and jobs keep running");
+    return true;
 }
 
 Client *client_open(const Target *target, GError **error) {
-    bool is_remote = target && target->url;
-    SoupSession *session = is_remote ? remote_session(target, error) : local_session(error);
+    g_auto(Target) current = {0};
+    if (!target || (!target->url && !target->is_local)) {
+        if (!context_target(&current, error))
+            return NULL;
+        target = &current;
+    }
+    SoupSession *session = target->url ? session_new(NULL, NULL) : local_session(error);
     if (!session)
         return NULL;
     g_autoptr(Client) client = g_new0(Client, 1);
     client->session = session;
     client->said_warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (is_remote) {
-        client->url = g_strdup(target->url);
-        client->authorization = g_strconcat("Bearer ", target->token, NULL);
-    }
+    if (target->url && !(client->remote = remote_new(target, session, error)))
+        return NULL;
     return check_version(client, error) ? g_steal_pointer(&client) : NULL;
 }
 
@@ -103,13 +105,49 @@ void client_free(Client *client) {
         continue;
     g_object_unref(client->session);
     g_hash_table_unref(client->said_warnings);
-    g_free(client->url);
-    g_free(client->authorization);
+    g_clear_pointer(&client->remote, remote_free);
+    json_decref(client->server);
     g_free(client);
 }
 
 bool client_is_local(const Client *client) {
-    return !client->url;
+    return !client->remote;
+}
+
+const Target *client_target(const Client *client) {
+    return client->remote ? remote_target(client->remote) : LOCAL_TARGET;
+}
+
+const json_t *client_server(const Client *client) {
+    return client->server;
+}
+
+bool client_is_cluster(const Client *client) {
+    return json_is_at(client->server, "backEnd", "kube");
+}
+
+static gboolean on_pause_over(void *is_over) {
+    *(bool *)is_over = true;
+    return G_SOURCE_REMOVE;
+}
+
+bool client_outlast(Client *client, GError **error) {
+    if (!client->is_in_outage)
+        return false;
+    if (!client->outage_start) {
+        client->outage_start = g_get_monotonic_time();
+        say("the server is not answering; trying again for up to %d minutes", OUTAGE_MINUTES);
+    }
+    Micros lasted = g_get_monotonic_time() - client->outage_start;
+    if (lasted > SECOND * 60 * OUTAGE_MINUTES)
+        return false;
+    bool is_over = false;
+    timer_at(g_get_real_time() + CLAMP(lasted / 4, 50 * MILLISECOND, 2 * SECOND), on_pause_over,
+             &is_over);
+    while (!is_over)
+        g_main_context_iteration(NULL, TRUE);
+    g_clear_error(error);
+    return true;
 }
 
 void client_mute_warning(Client *client, const char *text) {
@@ -151,14 +189,16 @@ static void request_send(Request *request) {
     Client *client = request->client;
     g_clear_object(&request->message);
     g_clear_error(&request->failure);
+    g_clear_pointer(&request->reply, g_bytes_unref);
+    g_clear_object(&request->download);
     request->is_answered = false;
     request->tries++;
     SoupMessage *message = request->message = soup_message_new(request->method, request->url);
     /* Without the second, libsoup opens a new connection for every POST. */
     soup_message_add_flags(message, SOUP_MESSAGE_NO_REDIRECT | SOUP_MESSAGE_IDEMPOTENT);
     SoupMessageHeaders *headers = soup_message_get_request_headers(message);
-    if (client->authorization)
-        soup_message_headers_append(headers, "Authorization", client->authorization);
+    if (client->remote)
+        remote_prepare(client->remote, message);
     if (request->accept)
         soup_message_headers_append(headers, "Accept", request->accept);
     if (request->json)
@@ -181,7 +221,8 @@ static Request *request_new(Client *client, const char *method, const char *rout
     Request *request = g_new0(Request, 1);
     request->client = client;
     request->method = method;
-    request->url = g_strconcat(client->url ? client->url : "http://localhost", route, NULL);
+    const char *server = client->remote ? client_target(client)->url : "http://localhost";
+    request->url = g_strconcat(server, route, NULL);
     return request;
 }
 
@@ -194,17 +235,20 @@ static bool may_send_again(const Request *request) {
            (never_arrived || is_repeatable);
 }
 
+static bool has_newer_token(const Request *request) {
+    Remote *remote = request->client->remote;
+    return soup_message_get_status(request->message) == SOUP_STATUS_UNAUTHORIZED && remote &&
+           request->tries == 1 && remote_renew_token(remote, request->message) && !request->upload;
+}
+
 static bool report_lost(const Request *request, GError **error) {
-    const char *url = request->client->url;
-    if (!url)
+    Client *client = request->client;
+    if (!client->remote)
         return error_set(error, WHERRY_ERROR_UNAVAILABLE,
                          "lost the server: %s; try again, and see %s/" HOME_SERVER_LOG,
                          request->failure->message, home_folder());
-    return error_set(error, WHERRY_ERROR_UNAVAILABLE, "cannot reach %s: %s; %s", url,
-                     request->failure->message,
-                     request->failure->domain == G_TLS_ERROR
-                         ? "set WHERRY_CA_FILE to a file that holds its certificate"
-                         : "check the address, and that Wherry runs there");
+    client->is_in_outage = !remote_is_distrusted(client->remote, request->failure);
+    return remote_report_lost(client->remote, request->failure, error);
 }
 
 static json_t *parse_bytes(GBytes *bytes, GError **error) {
@@ -215,11 +259,10 @@ static bool report_refusal(const Request *request, json_t **status, GError **err
     json_auto_t *reply = request->download ? body_read_json(request->download, NULL)
                                            : parse_bytes(request->reply, NULL);
     guint code = soup_message_get_status(request->message);
-    if (code == SOUP_STATUS_UNAUTHORIZED && request->client->url)
-        return error_set(error, WHERRY_ERROR_UNAUTHORIZED,
-                         "%s refused the token; use the one that `wherry status -o json` prints "
-                         "there",
-                         request->client->url);
+    request->client->is_in_outage =
+        code >= SOUP_STATUS_BAD_GATEWAY && code <= SOUP_STATUS_GATEWAY_TIMEOUT;
+    if (code == SOUP_STATUS_UNAUTHORIZED && request->client->remote)
+        return remote_report_refused_token(request->client->remote, error);
     if (!json_is_at(reply, "kind", "Status"))
         return error_set(error, WHERRY_ERROR_UNAVAILABLE,
                          "%s answered with HTTP status %u; check that it is a Wherry server",
@@ -234,18 +277,21 @@ static bool request_wait(Request *request, json_t **status, GError **error) {
     for (;;) {
         while (!request->is_answered)
             g_main_context_iteration(NULL, TRUE);
-        if (!request->failure)
+        request->client->is_in_outage = false;
+        if (!request->failure && !has_newer_token(request))
             break;
-        if (!may_send_again(request))
+        if (request->failure && !may_send_again(request))
             return report_lost(request, error);
-        if (!local_server_answers() && !local_server_start(error))
+        if (request->failure && !local_server_answers() && !local_server_start(error))
             return false;
         request_send(request);
     }
     soup_message_headers_foreach(soup_message_get_response_headers(request->message), print_warning,
                                  request->client);
-    return SOUP_STATUS_IS_SUCCESSFUL(soup_message_get_status(request->message)) ||
-           report_refusal(request, status, error);
+    if (!SOUP_STATUS_IS_SUCCESSFUL(soup_message_get_status(request->message)))
+        return report_refusal(request, status, error);
+    request->client->outage_start = 0;
+    return true;
 }
 
 Request *request_start(Client *client, const char *method, const char *route, const json_t *body) {

@@ -15,12 +15,27 @@ enum { WRITES_IN_FLIGHT = 16 };
 typedef struct Client Client;
 typedef struct Request Request;
 
-/* A NULL target is this home's server. */
+/* This home's server, whatever the current context. */
+extern const Target *const LOCAL_TARGET;
+
+/* A NULL target is the current context. */
 Client *client_open(const Target *target, GError **error);
 void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
+/* True for this home's server, which may itself run its jobs on a cluster. */
 bool client_is_local(const Client *client);
+
+/* True if the server runs its jobs on Kubernetes. */
+bool client_is_cluster(const Client *client);
+
+/* Both are borrowed. The second is what STATUS_ROUTE answered when the client was opened. */
+const Target *client_target(const Client *client);
+const json_t *client_server(const Client *client);
+
+/* After a call has failed: if the fault may pass, as when the server restarts, and has not lasted
+ * for minutes, this pauses, clears `error` and returns true, so that the caller tries again. */
+bool client_outlast(Client *client, GError **error);
 
 /* Keeps the server's warnings that contain `text` from being printed, as it has been said. */
 void client_mute_warning(Client *client, const char *text);

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "cli/contexts.h"
+
 static const Flag HELP_FLAG = {"help", 'h'};
 
 static GQuark usage_quark(void) {
@@ -155,7 +157,7 @@ const char *invocation_word(const Invocation *invocation, guint index) {
 
 const char *invocation_namespace(const Invocation *invocation) {
     const char *namespace = flag_text(invocation, "namespace");
-    return namespace ? namespace : "default";
+    return namespace ? namespace : context_namespace();
 }
 
 const char *flag_text(const Invocation *invocation, const char *name) {

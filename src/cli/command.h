@@ -15,7 +15,7 @@ typedef struct {
 } Flag;
 
 #define NAMESPACE_FLAG                                                                             \
-    { "namespace", 'n', "NAME", "the namespace (default: default)" }
+    { "namespace", 'n', "NAME", "the namespace (default: the context's, or default)" }
 #define SELECTOR_FLAG                                                                              \
     { "selector", 'l', "SELECTOR", "only those with these labels, such as team=a" }
 

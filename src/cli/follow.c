@@ -172,9 +172,12 @@ static bool is_over(const Follower *follower) {
 }
 
 static bool read_stream(Follower *follower, const char *route, GError **error) {
-    g_autoptr(Stream) stream = stream_open(follower->client, route, on_line, follower, error);
-    if (!stream)
-        return false;
+    g_autoptr(Stream) stream = NULL;
+    while (!(stream = stream_open(follower->client, route, on_line, follower, error))) {
+        log_view_make_way(follower->view);
+        if (interrupts || follower->is_unread || !client_outlast(follower->client, error))
+            return false;
+    }
     for (;;) {
         if (interrupts >= SUSPEND_AT_INTERRUPT && !follower->is_suspending && !follower->ending &&
             !suspend(follower, error))

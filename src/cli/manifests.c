@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/contexts.h"
 #include "cli/output.h"
 #include "model/config.h"
 
@@ -114,7 +115,7 @@ void manifests_place(Manifests *manifests, const char *namespace) {
         const char *own = object_namespace(manifest->object);
         if (!json_at(manifest->object, "metadata.namespace") || text_is(own, "")) {
             json_put(manifest->object, "metadata.namespace",
-                     json_text(namespace ? namespace : "default"));
+                     json_text(namespace ? namespace : context_namespace()));
         } else if (own && namespace && !text_is(own, namespace)) {
             g_autofree char *message = g_strdup_printf(
                 "is \"%s\", but -n says \"%s\"; leave out one of them", own, namespace);

@@ -66,13 +66,16 @@ static bool run_stop(Invocation *invocation, GError **error) {
         say("the server is not running");
         return true;
     }
-    g_autoptr(Client) client = client_open(NULL, error);
-    if (!client || (all && !stop_all_work(client, error)))
+    g_autoptr(Client) client = client_open(LOCAL_TARGET, error);
+    if (!client)
         return false;
-    json_auto_t *status = client_get(client, STATUS_ROUTE, error);
-    if (!status)
+    if (all && client_is_cluster(client))
+        return error_set(error, WHERRY_ERROR_FORBIDDEN,
+                         "--all would stop everybody's work on the cluster; run `wherry suspend "
+                         "--all` for one namespace, and then `wherry stop`");
+    if (all && !stop_all_work(client, error))
         return false;
-    json_int_t pid = json_integer_or(status, "pid", 0);
+    json_int_t pid = json_integer_or(client_server(client), "pid", 0);
     AUTO_FD int pidfd = (int)syscall(SYS_pidfd_open, (pid_t)pid, 0);
     json_auto_t *reply = client_call(client, "POST", "/wherry/v1/stop", NULL, error);
     if (!reply)
@@ -85,7 +88,7 @@ static bool run_stop(Invocation *invocation, GError **error) {
 
 const Command STOP_COMMAND = {
     .name = "stop",
-    .summary = "Stop the server; running jobs carry on unless --all is given",
+    .summary = "Stop this machine's server; jobs carry on unless --all is given",
     .usage = "stop [--all]",
     .details = "The next command that needs a server starts one, which finds the jobs again.",
     .examples = "stop\n"

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/contexts.h"
 
 static const char *variable(const char *name) {
     const char *value = g_getenv(name);
@@ -34,36 +35,72 @@ bool target_check_url(const char *url, GError **error) {
     return true;
 }
 
-static char *read_token(const char *url, GError **error) {
-    g_autofree char *token = g_strdup(variable("WHERRY_TOKEN"));
-    const char *file = variable("WHERRY_TOKEN_FILE");
-    if (!token && file && !g_file_get_contents(file, &token, NULL, error)) {
-        g_prefix_error(error, "WHERRY_TOKEN_FILE: ");
-        return NULL;
+char *target_normal_url(const char *url) {
+    return g_strndup(url, strlen(url) - g_str_has_suffix(url, "/"));
+}
+
+static char *path_in(const char *name) {
+    return variable(name) ? g_canonicalize_filename(variable(name), NULL) : NULL;
+}
+
+bool target_set_remote(Target *target, const char *url, GError **error) {
+    if (!target_check_url(url, error))
+        return false;
+    g_autofree char *normal_url = target_normal_url(url);
+    if (variable("WHERRY_TOKEN") || variable("WHERRY_TOKEN_FILE")) {
+        target->url = g_steal_pointer(&normal_url);
+        target->token = g_strdup(variable("WHERRY_TOKEN"));
+        target->token_file = target->token ? NULL : path_in("WHERRY_TOKEN_FILE");
+        target->ca_file = path_in("WHERRY_CA_FILE");
+        return true;
     }
-    bool is_token = token && *g_strstrip(token);
+    json_auto_t *contexts = contexts_load(error);
+    if (!contexts)
+        return false;
+    const char *name = contexts_name_for_url(contexts, normal_url);
+    if (!name)
+        return error_set(error, WHERRY_ERROR_UNAUTHORIZED,
+                         "%s needs a token; run `wherry login %s`, or set WHERRY_TOKEN or "
+                         "WHERRY_TOKEN_FILE to the one that `wherry status -o json` prints there",
+                         url, url);
+    return contexts_get_target(contexts, name, target, error);
+}
+
+static char *read_token(const Target *target, GError **error) {
+    if (!target->token_file)
+        return g_strdup(target->token ? target->token : "");
+    char *token = NULL;
+    g_autoptr(GError) failure = NULL;
+    if (!g_file_get_contents(target->token_file, &token, NULL, &failure))
+        error_set(error, WHERRY_ERROR_UNAUTHORIZED,
+                  "cannot read the token for %s: %s; put it there, or name another file",
+                  target->url, failure->message);
+    return token;
+}
+
+char *target_token(const Target *target, GError **error) {
+    g_autofree char *token = read_token(target, error);
+    if (!token)
+        return NULL;
+    bool is_token = *g_strstrip(token);
     for (const char *next = token; is_token && *next; next++)
         is_token = g_ascii_isgraph(*next);
     if (is_token)
         return g_steal_pointer(&token);
     error_set(error, WHERRY_ERROR_UNAUTHORIZED,
-              "%s needs a token; set WHERRY_TOKEN or WHERRY_TOKEN_FILE to the one that `wherry "
-              "status -o json` prints there",
-              url);
+              "the token for %s is empty or has blanks in it; give the token alone, on one line",
+              target->url);
     return NULL;
 }
 
-bool target_set_remote(Target *target, const char *url, GError **error) {
-    if (!target_check_url(url, error) || !(target->token = read_token(url, error)))
-        return false;
-    target->url = g_strndup(url, strlen(url) - g_str_has_suffix(url, "/"));
-    const char *ca_file = variable("WHERRY_CA_FILE");
-    target->ca_file = ca_file ? g_canonicalize_filename(ca_file, NULL) : NULL;
-    return true;
-}
-
 void target_clear(Target *target) {
-    g_clear_pointer(&target->url, g_free);
-    g_clear_pointer(&target->token, g_free);
-    g_clear_pointer(&target->ca_file, g_free);
+    g_free(target->url);
+    g_free(target->fingerprint);
+    g_free(target->ca_file);
+    g_free(target->token);
+    g_free(target->token_file);
+    g_free(target->kubeconfig);
+    g_free(target->kube_context);
+    g_free(target->context);
+    *target = (Target){0};
 }

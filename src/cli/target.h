@@ -1,21 +1,38 @@
-/* Which server a command talks to, and how it proves who it is. */
+/* Which server a command talks to, how it knows that server, and how it proves who it is. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>
 
-/* All NULL means the server of this home, over its socket. */
+/* Owns its strings. All zero means the current context. */
 typedef struct {
-    char *url;
+    bool is_local; /* the server of this home, over its socket */
+    char *url;     /* without a last slash */
+
+    /* With neither, the system's authorities are trusted. */
+    char *fingerprint; /* of the only certificate to accept, under any host name; see trust.h */
+    char *ca_file;     /* absolute */
+
+    /* One of these three. The last two are absolute, and read again when a token is refused. */
     char *token;
-    char *ca_file; /* absolute; NULL trusts the system's authorities */
+    char *token_file;
+    char *kubeconfig;
+    char *kube_context; /* within `kubeconfig` */
+
+    char *context; /* the name of the context that it came from, or NULL */
 } Target;
 
 /* Fails for an address that a token must not be sent to. */
 bool target_check_url(const char *url, GError **error);
 
+/* A checked address in the form that a Target holds. */
+char *target_normal_url(const char *url);
+
 /* Another server, with the token and authority that WHERRY_TOKEN or WHERRY_TOKEN_FILE, and
- * WHERRY_CA_FILE, give. */
+ * WHERRY_CA_FILE, give; or else with those of a context that has this address. */
 bool target_set_remote(Target *target, const char *url, GError **error);
+
+/* The token to send now. This may run a kubeconfig's plug-in. */
+char *target_token(const Target *target, GError **error);
 
 void target_clear(Target *target);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Target, target_clear)

@@ -60,8 +60,11 @@ void watch_free(Watch *watch) {
 bool watch_take(Watch *watch, json_t *events, GError **error) {
     /* What came before a gap goes first, as it may be all that the caller waits for. */
     bool is_broken = watch->has_gap || stream_is_over(watch->stream);
-    if (is_broken && !json_array_size(watch->events) && !list_and_watch(watch, error))
-        return false;
+    bool must_list = is_broken && !json_array_size(watch->events);
+    while (must_list && !list_and_watch(watch, error)) {
+        if (!client_outlast(watch->client, error))
+            return false;
+    }
     json_array_extend(events, watch->events);
     json_array_clear(watch->events);
     return true;

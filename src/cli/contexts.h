@@ -1,0 +1,35 @@
+/* The servers that the user has logged in to, which are kept in contexts.json in the home.
+ * Strings that are returned belong to `contexts`. */
+#pragma once
+#include "base/json.h"
+#include "cli/target.h"
+
+/* This home's own server. It is always there, and is not in the file. */
+#define LOCAL_CONTEXT "local"
+
+/* {format, current, contexts: {NAME: {url, namespace, ...}}}, even if there is no file. */
+json_t *contexts_load(GError **error);
+
+/* Loads, edits and saves them, while no other command does. */
+typedef bool ContextsEdit(json_t *contexts, const void *data, GError **error);
+bool contexts_edit(ContextsEdit *edit, const void *data, GError **error);
+
+/* WHERRY_CONTEXT, or else the one that was chosen last. */
+const char *contexts_current(const json_t *contexts);
+
+/* NULL if there is none. */
+json_t *contexts_entry(const json_t *contexts, const char *name);
+const char *contexts_name_for_url(const json_t *contexts, const char *url);
+
+bool contexts_check_name(const json_t *contexts, const char *name, GError **error);
+bool contexts_get_target(const json_t *contexts, const char *name, Target *target, GError **error);
+
+/* Adds or replaces the one that `target` names. `namespace` may be NULL. */
+void contexts_put(json_t *contexts, const Target *target, const char *namespace);
+
+/* After a change of the current one to `name`, warns if WHERRY_CONTEXT hides it. */
+void contexts_warn_if_overridden(const char *name);
+
+/* Of the current context. The namespace is static. */
+bool context_target(Target *target, GError **error);
+const char *context_namespace(void);

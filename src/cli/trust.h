@@ -1,0 +1,28 @@
+/* Knowing a server by its certificate. A fingerprint is the certificate's SHA-256, as 64 lower-case
+ * hexadecimal digits. */
+#pragma once
+#include <gio/gio.h>
+#include <stdbool.h>
+
+/* How long another machine gets to accept a connection, and again for TLS. */
+enum { CONNECT_SECONDS = 10 };
+
+char *fingerprint_of(GTlsCertificate *certificate);
+
+/* Of the first certificate in the text. NULL if there is none. */
+char *fingerprint_of_pem(const char *pem);
+
+/* Also takes upper case, colons, and what `openssl x509 -fingerprint -sha256` prints. NULL if it is
+ * not a fingerprint. */
+char *fingerprint_parse(const char *text);
+
+/* Fails where GIO has no TLS. */
+bool trust_check_tls(GError **error);
+
+/* The certificate that an https address shows, and whether the system's authorities vouch for it.
+ * Nothing is sent but the handshake. */
+GTlsCertificate *trust_fetch_certificate(const char *url, bool *is_vouched_for, GError **error);
+
+/* Sets the error for a connection to `url` that failed with `cause`, and returns false. */
+bool trust_report_unreachable(const char *url, const GError *cause, const char *other_fix,
+                              GError **error);
