@@ -78,6 +78,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.begin(400, f"{subject} is waiting to start: {reason}")
         if len(container.logs) < back:
             return self.begin(400, f"previous terminated {subject} not found")
+        # The kubelet removes a deleted pod's containers, and then answers like this.
+        if container.pod.finished and container.pod.is_deleted:
+            return self.begin(200, f"unable to retrieve container logs for {container.name}")
         self.begin(200)
         with contextlib.suppress(OSError):
             self.send_lines(container.logs[-back], query)

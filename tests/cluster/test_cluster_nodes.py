@@ -153,6 +153,7 @@ def test_an_image_is_made_from_local_files(cluster, tmp_path):
     cluster.script("image", "greeter:1", "--bare", "--user", "65534", *contents)
     cluster.create(pod("greet", {"name": "main", "image": "greeter:1", "args": ["/data/greeting"]}))
     assert output_of(cluster, "greet") == "hello\n"
+    assert cluster.kubectl("logs", "--follow", "--timestamps", "greet").endswith("Z hello\n")
 
 
 def test_failures_are_reported(cluster):
@@ -210,7 +211,7 @@ def test_a_pod_outlives_the_api_server_and_stops_gracefully(cluster):
     cluster.kubectl("delete", "pod", "graceful", "--wait=false")
     state = main_of(ended(cluster, "graceful", "Failed"))["state"]["terminated"]
     assert (state["exitCode"], state["message"]) == (7, "bye\n")
-    assert cluster.kubectl("logs", "--follow", "--timestamps", "graceful").endswith("Z ready\n")
+    wait_for_output(cluster, "graceful", "unable to retrieve container logs")
     cluster.kubectl("patch", "pod", "graceful", "-p", '{"metadata": {"finalizers": null}}')
     cluster.kubectl("wait", "--for=delete", "pod/graceful", "--timeout=60s")
 
@@ -229,3 +230,17 @@ def test_out_of_memory_and_eviction(cluster):
     state = main_of(ended(cluster, "oom", "Failed"))["state"]["terminated"]
     assert (state["exitCode"], state["reason"]) == (137, "OOMKilled")
     assert ended(cluster, "evicted", "Failed")["reason"] == "Evicted"
+
+
+def test_a_hundred_pods_at_once(cluster):
+    if cluster.node == "kubelet":
+        pytest.skip("takes the kubelet two minutes on two cores")
+    pods = [pod(f"many-{index}", container(f"echo {index}")) for index in range(100)]
+    cluster.create(*pods)
+
+    def unfinished():
+        names = cluster.kubectl("get", "pods", "--field-selector=status.phase!=Succeeded", "-oname")
+        return [name for name in names.split() if name.startswith("pod/many-")]
+
+    wait_until(lambda: not unfinished(), unfinished)
+    assert cluster.kubectl("logs", "many-99") == "99\n"
