@@ -2,8 +2,11 @@
  * needs no server for any of that. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -58,6 +61,27 @@ static bool write_claim(const Orders *orders) {
            fdatasync(SHIM_CLAIM_FD) == 0;
 }
 
+static bool is_on_path(const char *command) {
+    const char *folder = getenv("PATH");
+    while (folder) {
+        const char *end = strchrnul(folder, ':');
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s%s%s", (int)(end - folder), folder,
+                 end > folder ? "/" : "", command);
+        if (access(path, F_OK) == 0)
+            return true;
+        folder = *end ? end + 1 : NULL;
+    }
+    return false;
+}
+
+/* execvp says EACCES for a missing command too, if PATH holds a folder that is closed to us. */
+static void execute(char **argv) {
+    execvp(argv[0], argv);
+    if (errno == EACCES && !strchr(argv[0], '/'))
+        errno = is_on_path(argv[0]) ? EACCES : ENOENT;
+}
+
 static Step become_command(const Orders *orders, int output) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* So that `kill 0` in a script spares the shim. */
@@ -77,7 +101,7 @@ static Step become_command(const Orders *orders, int output) {
     if (chdir(orders->folder) != 0)
         return STEP_FOLDER;
     environ = orders->environment;
-    execvp(orders->argv[0], orders->argv);
+    execute(orders->argv);
     return STEP_EXEC;
 }
 
