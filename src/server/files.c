@@ -208,11 +208,11 @@ static void on_holder_read(json_t *holder, const GError *read_error, void *data)
     access->root = output ? output_folder(call->namespace, output) : claim_folder(holder);
     const char *method = request_method(call->request);
     g_autoptr(GError) error = NULL;
-    if (!find_parent(access, text_is(method, "PUT"), &error))
-        reply_error(call->request, error);
-    else if (text_is(method, "DELETE"))
+    bool is_upload = text_is(method, "PUT");
+    bool found = find_parent(access, is_upload, &error);
+    if (found && text_is(method, "DELETE"))
         work_on_thread(access, remove_entry);
-    else if (!(text_is(method, "PUT") ? upload(access, &error) : download(access, &error)))
+    else if (!found || !(is_upload ? upload(access, &error) : download(access, &error)))
         reply_error(call->request, error);
 }
 
