@@ -35,6 +35,9 @@ static const struct {
     {NULL, &SERVE_COMMAND},
     {NULL, &KUBECONFIG_COMMAND},
     {NULL, &VERSION_COMMAND},
+    {"Other servers, and Kubernetes", &LOGIN_COMMAND},
+    {NULL, &CONTEXT_COMMAND},
+    {NULL, &CRDS_COMMAND},
 };
 
 /* What other tools call the same thing. */

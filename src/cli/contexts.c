@@ -28,7 +28,8 @@ static const struct {
 
 static bool is_whole(const json_t *contexts) {
     EACH_FIELD(name, entry, json_at(contexts, "contexts")) {
-        if (!target_check_url(json_string_or(entry, "url", ""), NULL))
+        if (!text_is(name, LOCAL_CONTEXT) &&
+            !target_check_url(json_string_or(entry, "url", ""), NULL))
             return false;
     }
     return json_integer_or(contexts, "format", 0) == CONTEXTS_FORMAT &&
@@ -98,7 +99,8 @@ bool contexts_check_name(const json_t *contexts, const char *name, GError **erro
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_ptr_array_add(names, LOCAL_CONTEXT);
     EACH_FIELD(known, entry, json_at(contexts, "contexts")) {
-        g_ptr_array_add(names, (char *)known);
+        if (!text_is(known, LOCAL_CONTEXT))
+            g_ptr_array_add(names, (char *)known);
     }
     g_ptr_array_add(names, NULL);
     g_autofree char *hint = hint_for_choice(name, (const char *const *)names->pdata);
@@ -139,6 +141,13 @@ bool context_target(Target *target, GError **error) {
         return contexts_get_target(NULL, LOCAL_CONTEXT, target, error);
     json_auto_t *contexts = contexts_load(error);
     return contexts && contexts_get_target(contexts, contexts_current(contexts), target, error);
+}
+
+bool context_check_namespace(const char *namespace, GError **error) {
+    return !namespace ||
+           g_regex_match_simple("^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\\z", namespace, 0, 0) ||
+           usage_error(error, "--namespace is \"%s\"; use lower-case letters, digits and dashes",
+                       namespace);
 }
 
 const char *context_namespace(void) {

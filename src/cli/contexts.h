@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "cli/target.h"
 
-/* This home's own server. It is always there, and is not in the file. */
+/* This home's own server. It is always there; the file holds at most its namespace. */
 #define LOCAL_CONTEXT "local"
 
 /* {format, current, contexts: {NAME: {url, namespace, ...}}}, even if there is no file. */
@@ -29,6 +29,9 @@ void contexts_put(json_t *contexts, const Target *target, const char *namespace)
 
 /* After a change of the current one to `name`, warns if WHERRY_CONTEXT hides it. */
 void contexts_warn_if_overridden(const char *name);
+
+/* For the value of -n, which may be NULL. A usage error. */
+bool context_check_namespace(const char *namespace, GError **error);
 
 /* Of the current context. The namespace is static. */
 bool context_target(Target *target, GError **error);

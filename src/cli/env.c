@@ -16,7 +16,7 @@ static bool list_environments(GError **error) {
     columns_add_row(columns, CHOICES("NAME", "NAMESPACE", "SERVER"));
     EACH_FIELD(name, environment, environments) {
         columns_add_row(columns, CHOICES(name, json_string_or(environment, "namespace", "-"),
-                                         json_string_or(environment, "server", "this machine")));
+                                         json_string_or(environment, "server", "current context")));
     }
     columns_print(columns);
     return true;
@@ -33,7 +33,7 @@ static bool store_settings(const Invocation *invocation, const char *name, json_
     if (namespace && !saved_check_namespace(namespace, &failure))
         return usage_error(error, "--namespace: %s", failure->message);
     if (server)
-        json_put(environment, "server", is_local ? NULL : json_text(server));
+        json_put(environment, "server", json_text(server));
     if (namespace)
         json_put(environment, "namespace", json_text(namespace));
     if (!saved_store(SAVED_ENVIRONMENT, name, environment, error))
@@ -80,11 +80,12 @@ const Command ENV_COMMAND = {
     .usage = "env add|set ENV [flags]\n"
              "env list\n"
              "env rm ENV",
-    .details = "Another server's token comes from WHERRY_TOKEN or WHERRY_TOKEN_FILE, and its\n"
-               "certificate from WHERRY_CA_FILE. Neither is written to this folder.",
+    .details =
+        "Another server's token and certificate come from `wherry login`, or from WHERRY_TOKEN\n"
+        "and WHERRY_CA_FILE. Neither is written to this folder.",
     .examples = "env add lab --namespace vision\n"
                 "env set lab --server https://gpu-box:6443",
-    .flags = (const Flag[]){{"server", 0, "URL", "another Wherry, or local (the default)"},
+    .flags = (const Flag[]){{"server", 0, "URL", "another Wherry, or local (default: the context)"},
                             {"namespace", 'n', "NAME", "the namespace of all its components"},
                             {0}},
     .takes_words = true,

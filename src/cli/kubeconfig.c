@@ -3,28 +3,82 @@
 #include "cli/client.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/trust.h"
 
 #define ENTRY_NAME "wherry"
 
+static json_t *base64_json(const char *text) {
+    g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
+    return json_string(encoded);
+}
+
+static json_t *local_cluster(const json_t *status, GError **error) {
+    const char *certificate = json_string_at(status, "certificate");
+    if (certificate && json_string_at(status, "tlsUrl"))
+        return json_pack("{s:O, s:o}", "server", json_at(status, "tlsUrl"),
+                         "certificate-authority-data", base64_json(certificate));
+    error_set(error, WHERRY_ERROR_UNAVAILABLE,
+              "the server does not listen for TLS; see server.log in %s",
+              json_string_or(status, "home", "its home"));
+    return NULL;
+}
+
+/* kubectl cannot pin, so it gets the certificate as its authority, and a name that is in it. */
+static bool add_pinned(json_t *cluster, const Target *target, GError **error) {
+    bool is_vouched_for;
+    g_autoptr(GTlsCertificate) certificate =
+        trust_fetch_certificate(target->url, NULL, &is_vouched_for, error);
+    if (!certificate)
+        return false;
+    g_autofree char *fingerprint = fingerprint_of(certificate);
+    if (!text_is(fingerprint, target->fingerprint))
+        return error_set(error, WHERRY_ERROR_FORBIDDEN,
+                         "the certificate of %s has just changed; run `wherry login %s` again",
+                         target->url, target->url);
+    g_autofree char *pem = NULL;
+    g_object_get(certificate, "certificate-pem", &pem, NULL);
+    json_put(cluster, "certificate-authority-data", base64_json(pem));
+    g_autoptr(GPtrArray) names = g_tls_certificate_get_dns_names(certificate);
+    if (names && names->len)
+        json_put(cluster, "tls-server-name",
+                 json_stringn(g_bytes_get_data(names->pdata[0], NULL),
+                              g_bytes_get_size(names->pdata[0])));
+    return true;
+}
+
+static json_t *remote_cluster(const Target *target, GError **error) {
+    json_auto_t *cluster = json_pack("{s:o, s:o*}", "server", json_text(target->url),
+                                     "certificate-authority", json_text(target->ca_file));
+    return !target->fingerprint || add_pinned(cluster, target, error) ? json_incref(cluster) : NULL;
+}
+
+static json_t *remote_user(const Target *target, GError **error) {
+    if (target->token_file)
+        return json_pack("{s:o}", "tokenFile", json_text(target->token_file));
+    g_autofree char *token = target_token(target, error);
+    if (token && target->kubeconfig)
+        say("this holds the present token from %s, and will not renew it", target->kubeconfig);
+    return token ? json_pack("{s:s}", "token", token) : NULL;
+}
+
 static bool run_kubeconfig(Invocation *invocation, GError **error) {
     g_autoptr(Client) client = client_open(NULL, error);
-    json_auto_t *status = client ? client_get(client, STATUS_ROUTE, error) : NULL;
-    if (!status)
+    if (!client)
         return false;
-    const char *certificate = json_string_at(status, "certificate");
-    if (!certificate || !json_string_at(status, "tlsUrl"))
-        return error_set(error, WHERRY_ERROR_UNAVAILABLE,
-                         "the server does not listen for TLS; see server.log in %s",
-                         json_string_or(status, "home", "its home"));
-    g_autofree char *authority = g_base64_encode((const guchar *)certificate, strlen(certificate));
+    const Target *target = client_target(client);
+    const json_t *status = client_server(client);
+    json_auto_t *cluster =
+        target->url ? remote_cluster(target, error) : local_cluster(status, error);
+    if (!cluster)
+        return false;
+    json_auto_t *user = target->url ? remote_user(target, error)
+                                    : json_pack("{s:O*}", "token", json_at(status, "token"));
+    if (!user)
+        return false;
     json_auto_t *config = json_pack("{s:s, s:s, s:s}", "apiVersion", "v1", "kind", "Config",
                                     "current-context", ENTRY_NAME);
-    json_put(config, "clusters",
-             json_pack("[{s:s, s:{s:O, s:s}}]", "name", ENTRY_NAME, "cluster", "server",
-                       json_at(status, "tlsUrl"), "certificate-authority-data", authority));
-    json_put(config, "users",
-             json_pack("[{s:s, s:{s:O}}]", "name", ENTRY_NAME, "user", "token",
-                       json_at(status, "token")));
+    json_put(config, "clusters", json_pack("[{s:s, s:O}]", "name", ENTRY_NAME, "cluster", cluster));
+    json_put(config, "users", json_pack("[{s:s, s:O}]", "name", ENTRY_NAME, "user", user));
     json_put(config, "contexts",
              json_pack("[{s:s, s:{s:s, s:s, s:o}}]", "name", ENTRY_NAME, "context", "cluster",
                        ENTRY_NAME, "user", ENTRY_NAME, "namespace",

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cli/contexts.h"
+
 enum { FORMAT_VERSION = 1, LONGEST_NAME = 63 };
 #define EXTENSION ".yaml"
 
@@ -124,7 +126,7 @@ static void review_component(Review *review, json_t *component) {
 
 static void review_environment(Review *review, json_t *environment) {
     g_autoptr(GError) failure = NULL;
-    if (json_at(environment, "server") &&
+    if (json_at(environment, "server") && !json_is_at(environment, "server", LOCAL_CONTEXT) &&
         !target_check_url(json_string_or(environment, "server", ""), &failure))
         fault(review, "server", "%s", failure->message);
     g_clear_error(&failure);
@@ -214,7 +216,9 @@ const Prototype *component_prototype(const json_t *component) {
 json_t *component_values(const char *name, const json_t *component, const json_t *environment) {
     json_t *values = prototype_defaults(component_prototype(component));
     json_object_set_new(values, "name", json_string(name));
-    json_object_set_new(values, "namespace", json_string("default"));
+    json_object_set_new(
+        values, "namespace",
+        json_string(json_at(environment, "server") ? "default" : context_namespace()));
     json_object_update(values, json_at(component, "parameters"));
     if (json_at(environment, "namespace"))
         json_object_set(values, "namespace", json_at(environment, "namespace"));
@@ -270,5 +274,8 @@ bool saved_render(const Invocation *invocation, Manifests *manifests, Target *ta
             return false;
     }
     const char *server = json_string_at(environment, "server");
-    return !target || !server || target_set_remote(target, server, error);
+    if (!target || !server)
+        return true;
+    target->is_local = text_is(server, LOCAL_CONTEXT);
+    return target->is_local || target_set_remote(target, server, error);
 }

@@ -1,7 +1,9 @@
 #include "base/quantity.h"
 #include "cli/api.h"
 #include "cli/command.h"
+#include "cli/contexts.h"
 #include "cli/output.h"
+#include "cli/trust.h"
 #include "model/job.h"
 #include "model/pod.h"
 
@@ -16,11 +18,12 @@ static char *describe_capacity(const json_t *nodes) {
                            text_plural(sum.gpus));
 }
 
-static char *describe_jobs(const json_t *jobs) {
+static char *describe_unfinished(const json_t *jobs) {
     json_auto_t *counts = json_object();
     EACH_ITEM(job, jobs) {
-        json_put(counts, job_state(job),
-                 json_integer(json_integer_or(counts, job_state(job), 0) + 1));
+        if (!job_is_finished(job))
+            json_put(counts, job_state(job),
+                     json_integer(json_integer_or(counts, job_state(job), 0) + 1));
     }
     GString *text = g_string_new(json_object_size(counts) ? "" : "none");
     EACH_FIELD(state, count, counts) {
@@ -30,25 +33,72 @@ static char *describe_jobs(const json_t *jobs) {
     return g_string_free(text, FALSE);
 }
 
-static bool print_status(Client *client, const json_t *status, GError **error) {
-    const Selection unfinished = {
-        .fields = "status.progress.state!=Succeeded,status.progress.state!=Failed"};
-    json_auto_t *nodes = api_collect(client, &(Selection){kind_get(KIND_NODE)}, error);
-    json_auto_t *jobs = nodes ? api_collect(client, &unfinished, error) : NULL;
+static void print_line(const char *heading, const char *text) {
+    if (text && *text)
+        printf("%-18s%s\n", heading, text);
+}
+
+static void print_server(const Client *client) {
+    const json_t *status = client_server(client);
+    const Target *target = client_target(client);
+    g_autofree char *age = duration_format(g_get_real_time() - time_at(status, "startTime"));
+    print_line("Context:", target->context);
+    printf("Server:           version %s, ", json_string_or(status, "version", ""));
+    if (json_at(status, "pid"))
+        printf("pid %" JSON_INTEGER_FORMAT ", ", json_integer_or(status, "pid", 0));
+    printf("up for %s\n", age);
+    print_line("Home:", json_string_at(status, "home"));
+    g_autofree char *listeners = g_strjoin(" and ", json_string_or(status, "url", ""),
+                                           json_string_at(status, "tlsUrl"), NULL);
+    print_line("API:", target->url ? target->url : listeners);
+    g_autofree char *own = fingerprint_of_pem(json_string_at(status, "certificate"));
+    print_line("Fingerprint:", target->url ? target->fingerprint : own);
+    print_line("User:", target->url ? json_string_at(status, "user") : NULL);
+    print_line("Namespace:", target->url ? context_namespace() : NULL);
+}
+
+static void print_kinds(const char *heading, const json_t *operators, const char *who) {
+    g_autoptr(GString) kinds = g_string_new(NULL);
+    EACH_FIELD(kind, value, operators) {
+        if (text_is(json_string_value(value), who))
+            g_string_append_printf(kinds, "%s%s", kinds->len ? ", " : "", kind);
+    }
+    print_line(heading, kinds->str);
+}
+
+static void print_cluster(const json_t *cluster) {
+    print_line("Kubernetes:", json_string_at(cluster, "server"));
+    print_kinds("Wherry runs:", json_at(cluster, "operators"), "wherry");
+    print_kinds("Others run:", json_at(cluster, "operators"), "other");
+    print_kinds("Not installed:", json_at(cluster, "operators"), "missing");
+    print_line("Trouble:", json_string_at(cluster, "trouble"));
+}
+
+/* Few of a cluster's users may see its nodes, so their line is left out on any failure. */
+static void print_capacity(Client *client) {
+    json_auto_t *nodes = api_collect(client, &(Selection){kind_get(KIND_NODE)}, NULL);
+    g_autofree char *capacity = nodes ? describe_capacity(nodes) : NULL;
+    print_line("Capacity:", capacity);
+    const char *limits = json_string_at(client_server(client), "memoryLimits");
+    print_line("Memory limits:", text_is(limits, "sampled") ? "sampled (best effort)" : limits);
+}
+
+static bool print_jobs(Client *client, GError **error) {
+    /* Kubernetes cannot select by these fields. */
+    Selection selection = {
+        .fields = client_is_cluster(client)
+                      ? NULL
+                      : "status.progress.state!=Succeeded,status.progress.state!=Failed"};
+    json_auto_t *jobs = api_collect(client, &selection, NULL);
+    if (!jobs) {
+        selection.namespace = context_namespace();
+        jobs = api_collect(client, &selection, error);
+    }
     if (!jobs)
         return false;
-    g_autofree char *age = duration_format(g_get_real_time() - time_at(status, "startTime"));
-    g_autofree char *capacity = describe_capacity(nodes);
-    g_autofree char *job_counts = describe_jobs(jobs);
-    const char *limits = json_string_or(status, "memoryLimits", "");
-    printf("Server:           version %s, pid %" JSON_INTEGER_FORMAT ", up for %s\n",
-           json_string_or(status, "version", ""), json_integer_or(status, "pid", 0), age);
-    printf("Home:             %s\n", json_string_or(status, "home", ""));
-    printf("API:              %s and %s\n", json_string_or(status, "url", ""),
-           json_string_or(status, "tlsUrl", ""));
-    printf("Capacity:         %s\n", capacity);
-    printf("Memory limits:    %s%s\n", limits, text_is(limits, "sampled") ? " (best effort)" : "");
-    printf("Unfinished jobs:  %s\n", job_counts);
+    g_autofree char *counts = describe_unfinished(jobs);
+    printf("Unfinished jobs:  %s%s%s\n", counts, selection.namespace ? " in " : "",
+           selection.namespace ? selection.namespace : "");
     return true;
 }
 
@@ -56,13 +106,16 @@ static bool run_status(Invocation *invocation, GError **error) {
     if (!flag_check_choice(invocation, "output", CHOICES("json", "yaml"), error))
         return false;
     g_autoptr(Client) client = client_open(NULL, error);
-    json_auto_t *status = client ? client_get(client, STATUS_ROUTE, error) : NULL;
-    if (!status)
+    if (!client)
         return false;
-    if (!flag_given(invocation, "output"))
-        return print_status(client, status, error);
-    print_value(status, flag_text(invocation, "output"));
-    return true;
+    if (flag_given(invocation, "output")) {
+        print_value(client_server(client), flag_text(invocation, "output"));
+        return true;
+    }
+    print_server(client);
+    print_cluster(json_at(client_server(client), "cluster"));
+    print_capacity(client);
+    return print_jobs(client, error);
 }
 
 const Command STATUS_COMMAND = {

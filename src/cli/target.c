@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/contexts.h"
+#include "model/kubeconfig.h"
 
 static const char *variable(const char *name) {
     const char *value = g_getenv(name);
@@ -66,7 +67,26 @@ bool target_set_remote(Target *target, const char *url, GError **error) {
     return contexts_get_target(contexts, name, target, error);
 }
 
+static char *token_from_kubeconfig(const Target *target, GError **error) {
+    g_autoptr(Kubeconfig) config = kubeconfig_load(target->kubeconfig, target->kube_context, error);
+    g_auto(Credential) credential = {0};
+    if (!config || !kubeconfig_credential(config, &credential, error))
+        return NULL;
+    if (!credential.token)
+        error_set(error, WHERRY_ERROR_UNAUTHORIZED,
+                  "the context %s of %s has %s; get a token, as with `kubectl create token "
+                  "ACCOUNT`, and pipe it to `wherry login %s`",
+                  config->context, target->kubeconfig,
+                  credential.certificate
+                      ? "only a client certificate, which Wherry cannot pass on to Kubernetes"
+                      : "no token",
+                  target->url);
+    return g_strdup(credential.token);
+}
+
 static char *read_token(const Target *target, GError **error) {
+    if (target->kubeconfig)
+        return token_from_kubeconfig(target, error);
     if (!target->token_file)
         return g_strdup(target->token ? target->token : "");
     char *token = NULL;

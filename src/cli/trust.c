@@ -63,18 +63,22 @@ static gboolean on_doubtful_certificate(GTlsConnection *connection, GTlsCertific
 }
 
 static void on_event(GSocketClient *client, GSocketClientEvent event, GSocketConnectable *address,
-                     GIOStream *connection, void *unused) {
-    if (event == G_SOCKET_CLIENT_TLS_HANDSHAKING)
-        g_signal_connect(connection, "accept-certificate", G_CALLBACK(on_doubtful_certificate),
-                         NULL);
+                     GIOStream *connection, void *authorities) {
+    if (event != G_SOCKET_CLIENT_TLS_HANDSHAKING)
+        return;
+    g_signal_connect(connection, "accept-certificate", G_CALLBACK(on_doubtful_certificate), NULL);
+    if (authorities)
+        g_tls_connection_set_database(G_TLS_CONNECTION(connection), authorities);
 }
 
-GTlsCertificate *trust_fetch_certificate(const char *url, bool *is_vouched_for, GError **error) {
+GTlsCertificate *trust_fetch_certificate(const char *url, const char *ca_file, bool *is_vouched_for,
+                                         GError **error) {
     if (!trust_check_tls(error))
         return NULL;
     g_autoptr(GSocketClient) client = g_object_new(
         G_TYPE_SOCKET_CLIENT, "tls", TRUE, "enable-proxy", FALSE, "timeout", CONNECT_SECONDS, NULL);
-    g_signal_connect(client, "event", G_CALLBACK(on_event), NULL);
+    g_autoptr(GTlsDatabase) authorities = ca_file ? g_tls_file_database_new(ca_file, NULL) : NULL;
+    g_signal_connect(client, "event", G_CALLBACK(on_event), authorities);
     g_autoptr(GError) failure = NULL;
     g_autoptr(GSocketConnection) connection =
         g_socket_client_connect_to_uri(client, url, HTTPS_PORT, NULL, &failure);

@@ -19,9 +19,10 @@ char *fingerprint_parse(const char *text);
 /* Fails where GIO has no TLS. */
 bool trust_check_tls(GError **error);
 
-/* The certificate that an https address shows, and whether the system's authorities vouch for it.
- * Nothing is sent but the handshake. */
-GTlsCertificate *trust_fetch_certificate(const char *url, bool *is_vouched_for, GError **error);
+/* The certificate that an https address shows, and whether the authorities in `ca_file`, or for
+ * NULL the system's, vouch for it. Nothing is sent but the handshake. */
+GTlsCertificate *trust_fetch_certificate(const char *url, const char *ca_file, bool *is_vouched_for,
+                                         GError **error);
 
 /* Sets the error for a connection to `url` that failed with `cause`, and returns false. */
 bool trust_report_unreachable(const char *url, const GError *cause, const char *other_fix,

@@ -251,7 +251,8 @@ static json_t *ports_cell(const Column *column, const json_t *service, Micros no
 
 static const Column *const PLAIN_COLUMNS = COLUMNS(NAME, AGE);
 
-static const Column *const JOB_COLUMNS = COLUMNS(NAME, {"State", job_state_cell}, AGE,
+static const Column *const JOB_COLUMNS = COLUMNS(NAME,
+    {"State", job_state_cell, "status.progress.state"}, AGE,
     {"Active", number_cell, "status.progress.active", WIDE, NUMBER},
     {"Replicas", number_cell, "status.progress.replicas", WIDE, NUMBER},
     {"Retries", number_cell, "status.progress.retries", WIDE, NUMBER});
@@ -315,10 +316,27 @@ static json_t *build_row(const Kind *kind, const Column *columns, json_t *object
     return json_pack("{s:o, s:o*}", "cells", cells, "object", shown);
 }
 
+static const Column *columns_of(const Kind *kind) {
+    if (KIND_COLUMNS[kind->id])
+        return KIND_COLUMNS[kind->id];
+    return kind->is_job ? JOB_COLUMNS : PLAIN_COLUMNS;
+}
+
+json_t *table_crd_columns(const Kind *kind) {
+    json_t *definitions = json_array();
+    /* Kubernetes adds the first, which is the name. */
+    for (const Column *column = columns_of(kind) + 1; column->name; column++) {
+        const char *type = column->type ? column->type : "string";
+        json_array_append_new(definitions,
+                              json_pack("{s:s, s:s, s:s+, s:i}", "name", column->name, "type",
+                                        column->cell == age_cell ? "date" : type, "jsonPath", ".",
+                                        column->path, "priority", column->is_wide));
+    }
+    return definitions;
+}
+
 json_t *table_build(const Kind *kind, const json_t *objects, TableRowObject with, Micros now) {
-    const Column *columns = KIND_COLUMNS[kind->id];
-    if (!columns)
-        columns = kind->is_job ? JOB_COLUMNS : PLAIN_COLUMNS;
+    const Column *columns = columns_of(kind);
     json_t *definitions = json_array();
     for (const Column *column = columns; column->name; column++)
         json_array_append_new(definitions,

@@ -7,3 +7,6 @@ typedef enum { TABLE_WITH_NOTHING, TABLE_WITH_METADATA, TABLE_WITH_OBJECT } Tabl
 
 /* `objects` is an array. The Table's metadata is left empty. */
 json_t *table_build(const Kind *kind, const json_t *objects, TableRowObject with, Micros now);
+
+/* A custom kind's columns, as the additionalPrinterColumns of its CRD. */
+json_t *table_crd_columns(const Kind *kind);

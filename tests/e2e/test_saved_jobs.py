@@ -65,10 +65,10 @@ def test_environments_are_listed_changed_and_removed(wherry):
 
     wherry("env", "add", "lab", "--server", "https://server.invalid")
     wherry("env", "set", "lab", "-n", "vision")
-    here = ["default", "-", "this machine"]
+    here = ["default", "-", "current context"]
     assert listed() == [here, ["lab", "vision", "https://server.invalid"]]
     wherry("env", "set", "lab", "--server", "local")
-    assert listed() == [here, ["lab", "vision", "this machine"]]
+    assert listed() == [here, ["lab", "vision", "local"]]
     wherry("env", "rm", "lab")
     assert listed() == [here]
 
