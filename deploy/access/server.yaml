@@ -1,0 +1,116 @@
+# What the server does with its own account. Callers' requests are passed on with their own tokens,
+# so it has no rights on Secrets or ConfigMaps.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: wherry
+  namespace: wherry-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: wherry-server
+rules:
+  - apiGroups: [kubeflow.org]
+    resources: [tfjobs, pytorchjobs, xgboostjobs, jaxjobs]
+    verbs: [get, list, watch, update, patch, delete]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [get, list, watch, update, patch, delete]
+  - apiGroups: [kubeflow.org]
+    resources: [tfjobs/status, pytorchjobs/status, xgboostjobs/status, jaxjobs/status]
+    verbs: [get, update, patch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs/status]
+    verbs: [get, update, patch]
+  # To make pods that hold up the deletion of their job.
+  - apiGroups: [kubeflow.org]
+    resources: [tfjobs/finalizers, pytorchjobs/finalizers, xgboostjobs/finalizers, jaxjobs/finalizers]
+    verbs: [update]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs/finalizers]
+    verbs: [update]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainingruntimes, clustertrainingruntimes]
+    verbs: [get, list, watch]
+  # Kubernetes runs these itself, and Wherry only follows them.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, create, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [get, list, watch, create]
+  # To try again when a quota has room.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
+  # To see which kinds are Wherry's to run.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - tfjobs.kubeflow.org
+      - pytorchjobs.kubeflow.org
+      - xgboostjobs.kubeflow.org
+      - jaxjobs.kubeflow.org
+      - trainjobs.trainer.kubeflow.org
+      - trainingruntimes.trainer.kubeflow.org
+      - clustertrainingruntimes.trainer.kubeflow.org
+    verbs: [get]
+  # To check each caller and each request.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # The rest is for Kueue, where it is installed.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [resourceflavors]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: wherry-server
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: wherry-server}
+subjects:
+  - {kind: ServiceAccount, name: wherry, namespace: wherry-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: wherry-lease
+  namespace: wherry-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [wherry]
+    verbs: [get, update]
+  # Kubernetes cannot limit creation by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: wherry-lease
+  namespace: wherry-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: wherry-lease}
+subjects:
+  - {kind: ServiceAccount, name: wherry, namespace: wherry-system}

@@ -1,0 +1,48 @@
+# Kubernetes adds these to its own roles admin, edit and view, and so to whoever has those.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: wherry-edit
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [kubeflow.org]
+    resources: [tfjobs, pytorchjobs, xgboostjobs, jaxjobs]
+    verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs, trainingruntimes]
+    verbs: [create, update, patch, delete, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: wherry-view
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [kubeflow.org]
+    resources:
+      [tfjobs, pytorchjobs, xgboostjobs, jaxjobs,
+       tfjobs/status, pytorchjobs/status, xgboostjobs/status, jaxjobs/status]
+    verbs: [get, list, watch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs, trainjobs/status, trainingruntimes]
+    verbs: [get, list, watch]
+---
+# These are in no namespace, so no role in one can give them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: wherry-view-cluster-runtimes
+rules:
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [clustertrainingruntimes]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: wherry-view-cluster-runtimes
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: wherry-view-cluster-runtimes}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}

@@ -1,0 +1,2550 @@
+# Written by `wherry crds`. To change it, edit the schemas in src/model.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: trainingruntimes.trainer.kubeflow.org
+spec:
+  group: trainer.kubeflow.org
+  names:
+    kind: TrainingRuntime
+    plural: trainingruntimes
+    singular: trainingruntime
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              mlPolicy:
+                description: The framework whose variables the nodes get.
+                properties:
+                  flux:
+                    properties:
+                      numProcPerNode:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  jax:
+                    type: object
+                  mpi:
+                    properties:
+                      mpiImplementation:
+                        type: string
+                      numProcPerNode:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      runLauncherAsNode:
+                        type: boolean
+                      sshAuthMountPath:
+                        type: string
+                    type: object
+                  numNodes:
+                    description: For jobs that give no number; 1 by default.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  torch:
+                    properties:
+                      envInjection:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                  xgboost:
+                    type: object
+                type: object
+              podGroupPolicy:
+                properties:
+                  coscheduling:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  volcano:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              template:
+                description: A JobSet, whose container `node` trains.
+                properties:
+                  metadata:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  spec:
+                    properties:
+                      coordinator:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      failurePolicy:
+                        properties:
+                          maxRestarts:
+                            description: How often all nodes restart together after a failure.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          restartStrategy:
+                            type: string
+                          rules:
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                        type: object
+                      managedBy:
+                        type: string
+                      network:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      replicatedJobs:
+                        items:
+                          properties:
+                            dependsOn:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                            groupName:
+                              type: string
+                            name:
+                              type: string
+                            replicas:
+                              maximum: 1
+                              minimum: 1
+                              type: integer
+                            template:
+                              properties:
+                                metadata:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                spec:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      startupPolicy:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      successPolicy:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      suspend:
+                        type: boolean
+                      ttlSecondsAfterFinished:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      volumeClaimPolicies:
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                    type: object
+                type: object
+            required:
+            - template
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: clustertrainingruntimes.trainer.kubeflow.org
+spec:
+  group: trainer.kubeflow.org
+  names:
+    kind: ClusterTrainingRuntime
+    plural: clustertrainingruntimes
+    singular: clustertrainingruntime
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              mlPolicy:
+                description: The framework whose variables the nodes get.
+                properties:
+                  flux:
+                    properties:
+                      numProcPerNode:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  jax:
+                    type: object
+                  mpi:
+                    properties:
+                      mpiImplementation:
+                        type: string
+                      numProcPerNode:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      runLauncherAsNode:
+                        type: boolean
+                      sshAuthMountPath:
+                        type: string
+                    type: object
+                  numNodes:
+                    description: For jobs that give no number; 1 by default.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  torch:
+                    properties:
+                      envInjection:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                  xgboost:
+                    type: object
+                type: object
+              podGroupPolicy:
+                properties:
+                  coscheduling:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  volcano:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              template:
+                description: A JobSet, whose container `node` trains.
+                properties:
+                  metadata:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  spec:
+                    properties:
+                      coordinator:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      failurePolicy:
+                        properties:
+                          maxRestarts:
+                            description: How often all nodes restart together after a failure.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          restartStrategy:
+                            type: string
+                          rules:
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                        type: object
+                      managedBy:
+                        type: string
+                      network:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      replicatedJobs:
+                        items:
+                          properties:
+                            dependsOn:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                            groupName:
+                              type: string
+                            name:
+                              type: string
+                            replicas:
+                              maximum: 1
+                              minimum: 1
+                              type: integer
+                            template:
+                              properties:
+                                metadata:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                spec:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      startupPolicy:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      successPolicy:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      suspend:
+                        type: boolean
+                      ttlSecondsAfterFinished:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      volumeClaimPolicies:
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                    type: object
+                type: object
+            required:
+            - template
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: tfjobs.kubeflow.org
+spec:
+  group: kubeflow.org
+  names:
+    kind: TFJob
+    plural: tfjobs
+    singular: tfjob
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.progress.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .status.progress.active
+      name: Active
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.replicas
+      name: Replicas
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.retries
+      name: Retries
+      priority: 1
+      type: integer
+    name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            anyOf:
+            - required:
+              - tfReplicaSpecs
+            - required:
+              - replicaSpecs
+            properties:
+              RuntimeId:
+                description: Chosen at creation, for the names of its pods.
+                type: string
+              activeDeadlineSeconds:
+                description: Fails the job this long after its start.
+                format: int32
+                minimum: 0
+                type: integer
+              backoffLimit:
+                description: How many retries the job gets; by default, any number.
+                format: int32
+                minimum: 0
+                type: integer
+              cleanPodPolicy:
+                description: Which pods are deleted at the end. Their logs are kept.
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              cleanupPodPolicy:
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              enableDynamicWorker:
+                description: Workers may come and go.
+                type: boolean
+              replicaSpecs:
+                items:
+                  properties:
+                    replicas:
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    template:
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                    tfPort:
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    tfReplicaType:
+                      description: MASTER by default.
+                      enum:
+                      - ""
+                      - MASTER
+                      - WORKER
+                      - PS
+                      type: string
+                  type: object
+                minItems: 1
+                type: array
+              runPolicy:
+                description: Retries, deadlines and cleaning up.
+                properties:
+                  activeDeadlineSeconds:
+                    description: Fails the job this long after its start.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  backoffLimit:
+                    description: How many retries the job gets; by default, any number.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  cleanPodPolicy:
+                    description: Which pods are deleted at the end. Their logs are kept.
+                    enum:
+                    - ""
+                    - None
+                    - Running
+                    - All
+                    type: string
+                  managedBy:
+                    enum:
+                    - ""
+                    - kubeflow.org/training-operator
+                    - kueue.x-k8s.io/multikueue
+                    type: string
+                  schedulingPolicy:
+                    properties:
+                      minAvailable:
+                        description: How many replicas must fit before any starts.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      minResources:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      priorityClass:
+                        type: string
+                      queue:
+                        type: string
+                      scheduleTimeoutSeconds:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  suspend:
+                    description: While true, the job has no pods.
+                    type: boolean
+                  ttlSecondsAfterFinished:
+                    description: Deletes the job this long after it has finished.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              schedulerName:
+                type: string
+              successPolicy:
+                description: Without a Chief or Master, wait for every worker rather than worker 0.
+                enum:
+                - ""
+                - AllWorkers
+                type: string
+              tensorboard:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              terminationPolicy:
+                properties:
+                  chief:
+                    properties:
+                      replicaIndex:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      replicaName:
+                        enum:
+                        - ""
+                        - MASTER
+                        - WORKER
+                        - PS
+                        type: string
+                    type: object
+                type: object
+              tfImage:
+                description: The image of a PS that has no template.
+                type: string
+              tfReplicaSpecs:
+                additionalProperties:
+                  properties:
+                    replicas:
+                      description: How many pods have this role; 1 by default.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    restartPolicy:
+                      description: What follows a failure. ExitCode retries codes of 128 and above.
+                      enum:
+                      - ""
+                      - Never
+                      - OnFailure
+                      - ExitCode
+                      - Always
+                      type: string
+                    template:
+                      description: The pod of each replica.
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                    tfReplicaType:
+                      type: string
+                  required:
+                  - template
+                  type: object
+                description: 'The replicas of each role: "Worker", "Chief", "Master", "PS", "Evaluator".'
+                minProperties: 1
+                type: object
+              ttlSecondsAfterFinished:
+                description: Deletes the job this long after it has finished.
+                format: int32
+                minimum: 0
+                type: integer
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.progress.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .status.progress.active
+      name: Active
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.replicas
+      name: Replicas
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.retries
+      name: Retries
+      priority: 1
+      type: integer
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            anyOf:
+            - required:
+              - tfReplicaSpecs
+            - required:
+              - replicaSpecs
+            properties:
+              RuntimeId:
+                description: Chosen at creation, for the names of its pods.
+                type: string
+              activeDeadlineSeconds:
+                description: Fails the job this long after its start.
+                format: int32
+                minimum: 0
+                type: integer
+              backoffLimit:
+                description: How many retries the job gets; by default, any number.
+                format: int32
+                minimum: 0
+                type: integer
+              cleanPodPolicy:
+                description: Which pods are deleted at the end. Their logs are kept.
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              cleanupPodPolicy:
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              enableDynamicWorker:
+                description: Workers may come and go.
+                type: boolean
+              replicaSpecs:
+                items:
+                  properties:
+                    replicas:
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    template:
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                    tfPort:
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    tfReplicaType:
+                      description: MASTER by default.
+                      enum:
+                      - ""
+                      - MASTER
+                      - WORKER
+                      - PS
+                      type: string
+                  type: object
+                minItems: 1
+                type: array
+              runPolicy:
+                description: Retries, deadlines and cleaning up.
+                properties:
+                  activeDeadlineSeconds:
+                    description: Fails the job this long after its start.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  backoffLimit:
+                    description: How many retries the job gets; by default, any number.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  cleanPodPolicy:
+                    description: Which pods are deleted at the end. Their logs are kept.
+                    enum:
+                    - ""
+                    - None
+                    - Running
+                    - All
+                    type: string
+                  managedBy:
+                    enum:
+                    - ""
+                    - kubeflow.org/training-operator
+                    - kueue.x-k8s.io/multikueue
+                    type: string
+                  schedulingPolicy:
+                    properties:
+                      minAvailable:
+                        description: How many replicas must fit before any starts.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      minResources:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      priorityClass:
+                        type: string
+                      queue:
+                        type: string
+                      scheduleTimeoutSeconds:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  suspend:
+                    description: While true, the job has no pods.
+                    type: boolean
+                  ttlSecondsAfterFinished:
+                    description: Deletes the job this long after it has finished.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              schedulerName:
+                type: string
+              successPolicy:
+                description: Without a Chief or Master, wait for every worker rather than worker 0.
+                enum:
+                - ""
+                - AllWorkers
+                type: string
+              tensorboard:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              terminationPolicy:
+                properties:
+                  chief:
+                    properties:
+                      replicaIndex:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      replicaName:
+                        enum:
+                        - ""
+                        - MASTER
+                        - WORKER
+                        - PS
+                        type: string
+                    type: object
+                type: object
+              tfImage:
+                description: The image of a PS that has no template.
+                type: string
+              tfReplicaSpecs:
+                additionalProperties:
+                  properties:
+                    replicas:
+                      description: How many pods have this role; 1 by default.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    restartPolicy:
+                      description: What follows a failure. ExitCode retries codes of 128 and above.
+                      enum:
+                      - ""
+                      - Never
+                      - OnFailure
+                      - ExitCode
+                      - Always
+                      type: string
+                    template:
+                      description: The pod of each replica.
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                    tfReplicaType:
+                      type: string
+                  required:
+                  - template
+                  type: object
+                description: 'The replicas of each role: "Worker", "Chief", "Master", "PS", "Evaluator".'
+                minProperties: 1
+                type: object
+              ttlSecondsAfterFinished:
+                description: Deletes the job this long after it has finished.
+                format: int32
+                minimum: 0
+                type: integer
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.progress.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .status.progress.active
+      name: Active
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.replicas
+      name: Replicas
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.retries
+      name: Retries
+      priority: 1
+      type: integer
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            anyOf:
+            - required:
+              - tfReplicaSpecs
+            - required:
+              - replicaSpecs
+            properties:
+              RuntimeId:
+                description: Chosen at creation, for the names of its pods.
+                type: string
+              activeDeadlineSeconds:
+                description: Fails the job this long after its start.
+                format: int32
+                minimum: 0
+                type: integer
+              backoffLimit:
+                description: How many retries the job gets; by default, any number.
+                format: int32
+                minimum: 0
+                type: integer
+              cleanPodPolicy:
+                description: Which pods are deleted at the end. Their logs are kept.
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              cleanupPodPolicy:
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              enableDynamicWorker:
+                description: Workers may come and go.
+                type: boolean
+              replicaSpecs:
+                items:
+                  properties:
+                    replicas:
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    template:
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                    tfPort:
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    tfReplicaType:
+                      description: MASTER by default.
+                      enum:
+                      - ""
+                      - MASTER
+                      - WORKER
+                      - PS
+                      type: string
+                  type: object
+                minItems: 1
+                type: array
+              runPolicy:
+                description: Retries, deadlines and cleaning up.
+                properties:
+                  activeDeadlineSeconds:
+                    description: Fails the job this long after its start.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  backoffLimit:
+                    description: How many retries the job gets; by default, any number.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  cleanPodPolicy:
+                    description: Which pods are deleted at the end. Their logs are kept.
+                    enum:
+                    - ""
+                    - None
+                    - Running
+                    - All
+                    type: string
+                  managedBy:
+                    enum:
+                    - ""
+                    - kubeflow.org/training-operator
+                    - kueue.x-k8s.io/multikueue
+                    type: string
+                  schedulingPolicy:
+                    properties:
+                      minAvailable:
+                        description: How many replicas must fit before any starts.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      minResources:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      priorityClass:
+                        type: string
+                      queue:
+                        type: string
+                      scheduleTimeoutSeconds:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  suspend:
+                    description: While true, the job has no pods.
+                    type: boolean
+                  ttlSecondsAfterFinished:
+                    description: Deletes the job this long after it has finished.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              schedulerName:
+                type: string
+              successPolicy:
+                description: Without a Chief or Master, wait for every worker rather than worker 0.
+                enum:
+                - ""
+                - AllWorkers
+                type: string
+              tensorboard:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              terminationPolicy:
+                properties:
+                  chief:
+                    properties:
+                      replicaIndex:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      replicaName:
+                        enum:
+                        - ""
+                        - MASTER
+                        - WORKER
+                        - PS
+                        type: string
+                    type: object
+                type: object
+              tfImage:
+                description: The image of a PS that has no template.
+                type: string
+              tfReplicaSpecs:
+                additionalProperties:
+                  properties:
+                    replicas:
+                      description: How many pods have this role; 1 by default.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    restartPolicy:
+                      description: What follows a failure. ExitCode retries codes of 128 and above.
+                      enum:
+                      - ""
+                      - Never
+                      - OnFailure
+                      - ExitCode
+                      - Always
+                      type: string
+                    template:
+                      description: The pod of each replica.
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                    tfReplicaType:
+                      type: string
+                  required:
+                  - template
+                  type: object
+                description: 'The replicas of each role: "Worker", "Chief", "Master", "PS", "Evaluator".'
+                minProperties: 1
+                type: object
+              ttlSecondsAfterFinished:
+                description: Deletes the job this long after it has finished.
+                format: int32
+                minimum: 0
+                type: integer
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.progress.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .status.progress.active
+      name: Active
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.replicas
+      name: Replicas
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.retries
+      name: Retries
+      priority: 1
+      type: integer
+    name: v1alpha2
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            anyOf:
+            - required:
+              - tfReplicaSpecs
+            - required:
+              - replicaSpecs
+            properties:
+              RuntimeId:
+                description: Chosen at creation, for the names of its pods.
+                type: string
+              activeDeadlineSeconds:
+                description: Fails the job this long after its start.
+                format: int32
+                minimum: 0
+                type: integer
+              backoffLimit:
+                description: How many retries the job gets; by default, any number.
+                format: int32
+                minimum: 0
+                type: integer
+              cleanPodPolicy:
+                description: Which pods are deleted at the end. Their logs are kept.
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              cleanupPodPolicy:
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              enableDynamicWorker:
+                description: Workers may come and go.
+                type: boolean
+              replicaSpecs:
+                items:
+                  properties:
+                    replicas:
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    template:
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                    tfPort:
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    tfReplicaType:
+                      description: MASTER by default.
+                      enum:
+                      - ""
+                      - MASTER
+                      - WORKER
+                      - PS
+                      type: string
+                  type: object
+                minItems: 1
+                type: array
+              runPolicy:
+                description: Retries, deadlines and cleaning up.
+                properties:
+                  activeDeadlineSeconds:
+                    description: Fails the job this long after its start.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  backoffLimit:
+                    description: How many retries the job gets; by default, any number.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  cleanPodPolicy:
+                    description: Which pods are deleted at the end. Their logs are kept.
+                    enum:
+                    - ""
+                    - None
+                    - Running
+                    - All
+                    type: string
+                  managedBy:
+                    enum:
+                    - ""
+                    - kubeflow.org/training-operator
+                    - kueue.x-k8s.io/multikueue
+                    type: string
+                  schedulingPolicy:
+                    properties:
+                      minAvailable:
+                        description: How many replicas must fit before any starts.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      minResources:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      priorityClass:
+                        type: string
+                      queue:
+                        type: string
+                      scheduleTimeoutSeconds:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  suspend:
+                    description: While true, the job has no pods.
+                    type: boolean
+                  ttlSecondsAfterFinished:
+                    description: Deletes the job this long after it has finished.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              schedulerName:
+                type: string
+              successPolicy:
+                description: Without a Chief or Master, wait for every worker rather than worker 0.
+                enum:
+                - ""
+                - AllWorkers
+                type: string
+              tensorboard:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              terminationPolicy:
+                properties:
+                  chief:
+                    properties:
+                      replicaIndex:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      replicaName:
+                        enum:
+                        - ""
+                        - MASTER
+                        - WORKER
+                        - PS
+                        type: string
+                    type: object
+                type: object
+              tfImage:
+                description: The image of a PS that has no template.
+                type: string
+              tfReplicaSpecs:
+                additionalProperties:
+                  properties:
+                    replicas:
+                      description: How many pods have this role; 1 by default.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    restartPolicy:
+                      description: What follows a failure. ExitCode retries codes of 128 and above.
+                      enum:
+                      - ""
+                      - Never
+                      - OnFailure
+                      - ExitCode
+                      - Always
+                      type: string
+                    template:
+                      description: The pod of each replica.
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                    tfReplicaType:
+                      type: string
+                  required:
+                  - template
+                  type: object
+                description: 'The replicas of each role: "Worker", "Chief", "Master", "PS", "Evaluator".'
+                minProperties: 1
+                type: object
+              ttlSecondsAfterFinished:
+                description: Deletes the job this long after it has finished.
+                format: int32
+                minimum: 0
+                type: integer
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.progress.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .status.progress.active
+      name: Active
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.replicas
+      name: Replicas
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.retries
+      name: Retries
+      priority: 1
+      type: integer
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            anyOf:
+            - required:
+              - tfReplicaSpecs
+            - required:
+              - replicaSpecs
+            properties:
+              RuntimeId:
+                description: Chosen at creation, for the names of its pods.
+                type: string
+              activeDeadlineSeconds:
+                description: Fails the job this long after its start.
+                format: int32
+                minimum: 0
+                type: integer
+              backoffLimit:
+                description: How many retries the job gets; by default, any number.
+                format: int32
+                minimum: 0
+                type: integer
+              cleanPodPolicy:
+                description: Which pods are deleted at the end. Their logs are kept.
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              cleanupPodPolicy:
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              enableDynamicWorker:
+                description: Workers may come and go.
+                type: boolean
+              replicaSpecs:
+                items:
+                  properties:
+                    replicas:
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    template:
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                    tfPort:
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                    tfReplicaType:
+                      description: MASTER by default.
+                      enum:
+                      - ""
+                      - MASTER
+                      - WORKER
+                      - PS
+                      type: string
+                  type: object
+                minItems: 1
+                type: array
+              runPolicy:
+                description: Retries, deadlines and cleaning up.
+                properties:
+                  activeDeadlineSeconds:
+                    description: Fails the job this long after its start.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  backoffLimit:
+                    description: How many retries the job gets; by default, any number.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  cleanPodPolicy:
+                    description: Which pods are deleted at the end. Their logs are kept.
+                    enum:
+                    - ""
+                    - None
+                    - Running
+                    - All
+                    type: string
+                  managedBy:
+                    enum:
+                    - ""
+                    - kubeflow.org/training-operator
+                    - kueue.x-k8s.io/multikueue
+                    type: string
+                  schedulingPolicy:
+                    properties:
+                      minAvailable:
+                        description: How many replicas must fit before any starts.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      minResources:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      priorityClass:
+                        type: string
+                      queue:
+                        type: string
+                      scheduleTimeoutSeconds:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  suspend:
+                    description: While true, the job has no pods.
+                    type: boolean
+                  ttlSecondsAfterFinished:
+                    description: Deletes the job this long after it has finished.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              schedulerName:
+                type: string
+              successPolicy:
+                description: Without a Chief or Master, wait for every worker rather than worker 0.
+                enum:
+                - ""
+                - AllWorkers
+                type: string
+              tensorboard:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              terminationPolicy:
+                properties:
+                  chief:
+                    properties:
+                      replicaIndex:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      replicaName:
+                        enum:
+                        - ""
+                        - MASTER
+                        - WORKER
+                        - PS
+                        type: string
+                    type: object
+                type: object
+              tfImage:
+                description: The image of a PS that has no template.
+                type: string
+              tfReplicaSpecs:
+                additionalProperties:
+                  properties:
+                    replicas:
+                      description: How many pods have this role; 1 by default.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    restartPolicy:
+                      description: What follows a failure. ExitCode retries codes of 128 and above.
+                      enum:
+                      - ""
+                      - Never
+                      - OnFailure
+                      - ExitCode
+                      - Always
+                      type: string
+                    template:
+                      description: The pod of each replica.
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                    tfReplicaType:
+                      type: string
+                  required:
+                  - template
+                  type: object
+                description: 'The replicas of each role: "Worker", "Chief", "Master", "PS", "Evaluator".'
+                minProperties: 1
+                type: object
+              ttlSecondsAfterFinished:
+                description: Deletes the job this long after it has finished.
+                format: int32
+                minimum: 0
+                type: integer
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: pytorchjobs.kubeflow.org
+spec:
+  group: kubeflow.org
+  names:
+    kind: PyTorchJob
+    plural: pytorchjobs
+    singular: pytorchjob
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.progress.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .status.progress.active
+      name: Active
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.replicas
+      name: Replicas
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.retries
+      name: Retries
+      priority: 1
+      type: integer
+    name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            properties:
+              activeDeadlineSeconds:
+                description: Fails the job this long after its start.
+                format: int32
+                minimum: 0
+                type: integer
+              backoffLimit:
+                description: How many retries the job gets; by default, any number.
+                format: int32
+                minimum: 0
+                type: integer
+              cleanPodPolicy:
+                description: Which pods are deleted at the end. Their logs are kept.
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              elasticPolicy:
+                description: Settings for torchrun's rendezvous.
+                properties:
+                  maxReplicas:
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  maxRestarts:
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  metrics:
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  minReplicas:
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  nProcPerNode:
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  rdzvBackend:
+                    type: string
+                  rdzvConf:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        value:
+                          type: string
+                      type: object
+                    type: array
+                  rdzvHost:
+                    type: string
+                  rdzvId:
+                    type: string
+                  rdzvPort:
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  standalone:
+                    type: boolean
+                type: object
+              nprocPerNode:
+                description: 'Processes in each replica: a number in quotes, auto, cpu or gpu.'
+                type: string
+              pytorchReplicaSpecs:
+                additionalProperties:
+                  properties:
+                    replicas:
+                      description: How many pods have this role; 1 by default.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    restartPolicy:
+                      description: What follows a failure. ExitCode retries codes of 128 and above.
+                      enum:
+                      - ""
+                      - Never
+                      - OnFailure
+                      - ExitCode
+                      - Always
+                      type: string
+                    template:
+                      description: The pod of each replica.
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                  required:
+                  - template
+                  type: object
+                description: 'The replicas of each role: "Worker", "Master".'
+                minProperties: 1
+                type: object
+              runPolicy:
+                description: Retries, deadlines and cleaning up.
+                properties:
+                  activeDeadlineSeconds:
+                    description: Fails the job this long after its start.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  backoffLimit:
+                    description: How many retries the job gets; by default, any number.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  cleanPodPolicy:
+                    description: Which pods are deleted at the end. Their logs are kept.
+                    enum:
+                    - ""
+                    - None
+                    - Running
+                    - All
+                    type: string
+                  managedBy:
+                    enum:
+                    - ""
+                    - kubeflow.org/training-operator
+                    - kueue.x-k8s.io/multikueue
+                    type: string
+                  schedulingPolicy:
+                    properties:
+                      minAvailable:
+                        description: How many replicas must fit before any starts.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      minResources:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      priorityClass:
+                        type: string
+                      queue:
+                        type: string
+                      scheduleTimeoutSeconds:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  suspend:
+                    description: While true, the job has no pods.
+                    type: boolean
+                  ttlSecondsAfterFinished:
+                    description: Deletes the job this long after it has finished.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              ttlSecondsAfterFinished:
+                description: Deletes the job this long after it has finished.
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - pytorchReplicaSpecs
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: xgboostjobs.kubeflow.org
+spec:
+  group: kubeflow.org
+  names:
+    kind: XGBoostJob
+    plural: xgboostjobs
+    singular: xgboostjob
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.progress.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .status.progress.active
+      name: Active
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.replicas
+      name: Replicas
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.retries
+      name: Retries
+      priority: 1
+      type: integer
+    name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            properties:
+              activeDeadlineSeconds:
+                description: Fails the job this long after its start.
+                format: int32
+                minimum: 0
+                type: integer
+              backoffLimit:
+                description: How many retries the job gets; by default, any number.
+                format: int32
+                minimum: 0
+                type: integer
+              cleanPodPolicy:
+                description: Which pods are deleted at the end. Their logs are kept.
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              runPolicy:
+                description: Retries, deadlines and cleaning up.
+                properties:
+                  activeDeadlineSeconds:
+                    description: Fails the job this long after its start.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  backoffLimit:
+                    description: How many retries the job gets; by default, any number.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  cleanPodPolicy:
+                    description: Which pods are deleted at the end. Their logs are kept.
+                    enum:
+                    - ""
+                    - None
+                    - Running
+                    - All
+                    type: string
+                  managedBy:
+                    enum:
+                    - ""
+                    - kubeflow.org/training-operator
+                    - kueue.x-k8s.io/multikueue
+                    type: string
+                  schedulingPolicy:
+                    properties:
+                      minAvailable:
+                        description: How many replicas must fit before any starts.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      minResources:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      priorityClass:
+                        type: string
+                      queue:
+                        type: string
+                      scheduleTimeoutSeconds:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  suspend:
+                    description: While true, the job has no pods.
+                    type: boolean
+                  ttlSecondsAfterFinished:
+                    description: Deletes the job this long after it has finished.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              ttlSecondsAfterFinished:
+                description: Deletes the job this long after it has finished.
+                format: int32
+                minimum: 0
+                type: integer
+              xgbReplicaSpecs:
+                additionalProperties:
+                  properties:
+                    replicas:
+                      description: How many pods have this role; 1 by default.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    restartPolicy:
+                      description: What follows a failure. ExitCode retries codes of 128 and above.
+                      enum:
+                      - ""
+                      - Never
+                      - OnFailure
+                      - ExitCode
+                      - Always
+                      type: string
+                    template:
+                      description: The pod of each replica.
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                  required:
+                  - template
+                  type: object
+                description: 'The replicas of each role: "Master", "Worker".'
+                minProperties: 1
+                type: object
+            required:
+            - xgbReplicaSpecs
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: jaxjobs.kubeflow.org
+spec:
+  group: kubeflow.org
+  names:
+    kind: JAXJob
+    plural: jaxjobs
+    singular: jaxjob
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.progress.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .status.progress.active
+      name: Active
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.replicas
+      name: Replicas
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.retries
+      name: Retries
+      priority: 1
+      type: integer
+    name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            properties:
+              activeDeadlineSeconds:
+                description: Fails the job this long after its start.
+                format: int32
+                minimum: 0
+                type: integer
+              backoffLimit:
+                description: How many retries the job gets; by default, any number.
+                format: int32
+                minimum: 0
+                type: integer
+              cleanPodPolicy:
+                description: Which pods are deleted at the end. Their logs are kept.
+                enum:
+                - ""
+                - None
+                - Running
+                - All
+                type: string
+              jaxReplicaSpecs:
+                additionalProperties:
+                  properties:
+                    replicas:
+                      description: How many pods have this role; 1 by default.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    restartPolicy:
+                      description: What follows a failure. ExitCode retries codes of 128 and above.
+                      enum:
+                      - ""
+                      - Never
+                      - OnFailure
+                      - ExitCode
+                      - Always
+                      type: string
+                    template:
+                      description: The pod of each replica.
+                      properties:
+                        metadata:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          properties:
+                            containers:
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              minItems: 1
+                              type: array
+                          required:
+                          - containers
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - spec
+                      type: object
+                  required:
+                  - template
+                  type: object
+                description: 'The replicas of each role: "Worker".'
+                minProperties: 1
+                type: object
+              runPolicy:
+                description: Retries, deadlines and cleaning up.
+                properties:
+                  activeDeadlineSeconds:
+                    description: Fails the job this long after its start.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  backoffLimit:
+                    description: How many retries the job gets; by default, any number.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  cleanPodPolicy:
+                    description: Which pods are deleted at the end. Their logs are kept.
+                    enum:
+                    - ""
+                    - None
+                    - Running
+                    - All
+                    type: string
+                  managedBy:
+                    enum:
+                    - ""
+                    - kubeflow.org/training-operator
+                    - kueue.x-k8s.io/multikueue
+                    type: string
+                  schedulingPolicy:
+                    properties:
+                      minAvailable:
+                        description: How many replicas must fit before any starts.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      minResources:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      priorityClass:
+                        type: string
+                      queue:
+                        type: string
+                      scheduleTimeoutSeconds:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  suspend:
+                    description: While true, the job has no pods.
+                    type: boolean
+                  ttlSecondsAfterFinished:
+                    description: Deletes the job this long after it has finished.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              ttlSecondsAfterFinished:
+                description: Deletes the job this long after it has finished.
+                format: int32
+                minimum: 0
+                type: integer
+            required:
+            - jaxReplicaSpecs
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: trainjobs.trainer.kubeflow.org
+spec:
+  group: trainer.kubeflow.org
+  names:
+    kind: TrainJob
+    plural: trainjobs
+    singular: trainjob
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.progress.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .status.progress.active
+      name: Active
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.replicas
+      name: Replicas
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.retries
+      name: Retries
+      priority: 1
+      type: integer
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            properties:
+              activeDeadlineSeconds:
+                description: Fails the job this long after its start.
+                format: int32
+                minimum: 0
+                type: integer
+              annotations:
+                additionalProperties:
+                  type: string
+                type: object
+              initializer:
+                description: Not supported yet.
+                properties:
+                  dataset:
+                    properties:
+                      env:
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      secretRef:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      storageUri:
+                        type: string
+                    type: object
+                  model:
+                    properties:
+                      env:
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      secretRef:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      storageUri:
+                        type: string
+                    type: object
+                type: object
+              labels:
+                additionalProperties:
+                  type: string
+                type: object
+              managedBy:
+                enum:
+                - ""
+                - trainer.kubeflow.org/trainjob-controller
+                - kueue.x-k8s.io/multikueue
+                type: string
+              podSpecOverrides:
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              podTemplateOverrides:
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              runtimePatches:
+                description: Strategic merge patches of the runtime, applied in order.
+                items:
+                  properties:
+                    manager:
+                      type: string
+                    time:
+                      type: string
+                    trainingRuntimeSpec:
+                      properties:
+                        template:
+                          properties:
+                            metadata:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            spec:
+                              properties:
+                                coordinator:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                failurePolicy:
+                                  properties:
+                                    maxRestarts:
+                                      description: How often all nodes restart together after a failure.
+                                      format: int32
+                                      minimum: 0
+                                      type: integer
+                                    restartStrategy:
+                                      type: string
+                                    rules:
+                                      items:
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      type: array
+                                  type: object
+                                managedBy:
+                                  type: string
+                                network:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                replicatedJobs:
+                                  items:
+                                    properties:
+                                      dependsOn:
+                                        items:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: array
+                                      groupName:
+                                        type: string
+                                      name:
+                                        type: string
+                                      replicas:
+                                        maximum: 1
+                                        minimum: 1
+                                        type: integer
+                                      template:
+                                        properties:
+                                          metadata:
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          spec:
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        type: object
+                                    required:
+                                    - name
+                                    type: object
+                                  type: array
+                                startupPolicy:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                successPolicy:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                suspend:
+                                  type: boolean
+                                ttlSecondsAfterFinished:
+                                  format: int32
+                                  minimum: 0
+                                  type: integer
+                                volumeClaimPolicies:
+                                  items:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                              type: object
+                          type: object
+                      type: object
+                  required:
+                  - manager
+                  type: object
+                type: array
+              runtimeRef:
+                description: The runtime that it starts from, such as torch-distributed.
+                properties:
+                  apiGroup:
+                    enum:
+                    - ""
+                    - trainer.kubeflow.org
+                    type: string
+                  kind:
+                    enum:
+                    - ""
+                    - ClusterTrainingRuntime
+                    - TrainingRuntime
+                    type: string
+                  name:
+                    type: string
+                required:
+                - name
+                type: object
+              suspend:
+                description: While true, the job has no pods.
+                type: boolean
+              trainer:
+                description: Overrides the runtime's container `node`.
+                properties:
+                  args:
+                    items:
+                      type: string
+                    type: array
+                  command:
+                    items:
+                      type: string
+                    type: array
+                  env:
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  image:
+                    type: string
+                  numNodes:
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  numProcPerNode:
+                    x-kubernetes-int-or-string: true
+                  resourcesPerNode:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+            required:
+            - runtimeRef
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

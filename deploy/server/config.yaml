@@ -1,0 +1,6 @@
+# See docs/configuration.md.
+listen:
+  https: 0.0.0.0:8443
+cluster:
+  advertiseUrl: https://wherry.wherry-system.svc:8443
+  image: wherry:0.1.0

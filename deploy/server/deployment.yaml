@@ -1,0 +1,57 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: wherry
+spec:
+  replicas: 1
+  # One server at a time can use the home.
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {app.kubernetes.io/name: wherry}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: wherry}
+    spec:
+      serviceAccountName: wherry
+      # A new host name would mean a new certificate, and users have pinned the old one.
+      hostname: wherry
+      # Or else the Service would set WHERRY_PORT and the like.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: wherry
+          image: wherry
+          args: [serve]
+          env:
+            - {name: WHERRY_HOME, value: /var/lib/wherry}
+          ports:
+            - {name: https, containerPort: 8443}
+          startupProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            periodSeconds: 1
+            failureThreshold: 300
+          livenessProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            periodSeconds: 30
+            timeoutSeconds: 10
+          resources:
+            requests: {cpu: 50m, memory: 64Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: home, mountPath: /var/lib/wherry}
+            - {name: config, mountPath: /var/lib/wherry/config.yaml, subPath: config.yaml}
+            - {name: scratch, mountPath: /tmp}
+      volumes:
+        - {name: home, persistentVolumeClaim: {claimName: wherry-home}}
+        - {name: config, configMap: {name: wherry-config}}
+        - {name: scratch, emptyDir: {}}

@@ -1,0 +1,8 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: wherry
+spec:
+  selector: {app.kubernetes.io/name: wherry}
+  ports:
+    - {name: https, port: 8443, targetPort: https, appProtocol: https}
