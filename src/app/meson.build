@@ -1,3 +1,4 @@
 sources = files(
+  'back_end.c',
   'serve.c',
 )

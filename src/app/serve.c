@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/file.h>
 
+#include "app/back_end.h"
 #include "base/files.h"
 #include "base/home.h"
-#include "cluster/local/local.h"
 #include "model/config.h"
 #include "server/server.h"
 
@@ -32,7 +32,7 @@ static int lock_home(GError **error) {
     return -1;
 }
 
-static Server *start(GError **error) {
+static Server *start(const ServeOptions *options, GError **error) {
     json_auto_t *config = config_load(error);
     g_autofree char *store = home_path(HOME_STORE, NULL);
     if (!config)
@@ -41,7 +41,7 @@ static Server *start(GError **error) {
     int made = open(store, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     fd_clear(&made);
     database = database_open(store, error);
-    services.cluster = database ? local_cluster_new(database, config, error) : NULL;
+    services.cluster = database ? back_end_start(options, database, config, error) : NULL;
     services.history = services.cluster ? history_new(database, services.cluster, error) : NULL;
     if (!services.history)
         return NULL;
@@ -58,7 +58,7 @@ static gboolean on_stop_signal(void *unused) {
 bool serve(const ServeOptions *options, GError **error) {
     signal(SIGPIPE, SIG_IGN);
     AUTO_FD int lock = lock_home(error);
-    Server *server = lock >= 0 ? start(error) : NULL;
+    Server *server = lock >= 0 ? start(options, error) : NULL;
     int ready = options->ready_fd;
     if (!server) {
         if (ready >= 0 && !error_is(*error, WHERRY_ERROR_ALREADY_EXISTS))

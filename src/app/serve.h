@@ -1,4 +1,4 @@
-/* Wires the server together. This is the only place that names a back end. */
+/* Wires the server together. */
 #pragma once
 #include "cli/cli.h"
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "auth/certificate.h"
-#include "base/error.h"
+#include "base/text.h"
 
 static const Principal OWNER = {"owner", true};
 
@@ -19,18 +19,60 @@ Principal principal_of_socket(int unix_socket) {
 
 Principal principal_of_bearer(const char *header, const char *owner_token) {
     static const char SCHEME[] = "Bearer ";
-    bool is_owner = header && g_ascii_strncasecmp(header, SCHEME, strlen(SCHEME)) == 0 &&
-                    secrets_equal(header + strlen(SCHEME), owner_token);
-    return is_owner ? OWNER : (Principal){0};
+    if (!header || g_ascii_strncasecmp(header, SCHEME, strlen(SCHEME)) != 0)
+        return (Principal){0};
+    const char *token = header + strlen(SCHEME);
+    return secrets_equal(token, owner_token) ? OWNER : (Principal){.token = *token ? token : NULL};
 }
 
-bool authorize(Principal principal, const char *verb, const Kind *kind, const char *namespace,
-               const char *name, GError **error) {
+typedef struct {
+    Action action;
+    Authorized done;
+    void *data;
+} Question;
+
+static void on_reviewed(json_t *review, const GError *failure, void *data) {
+    g_autofree Question *question = data;
+    Action action = question->action;
+    const char *user = json_string_at(review, "user");
+    g_autoptr(GError) error = NULL;
+    if (failure)
+        error_set(&error, WHERRY_ERROR_UNAVAILABLE, "%s", failure->message);
+    else if (!user)
+        error_set(&error, WHERRY_ERROR_UNAUTHORIZED,
+                  "the cluster does not know the token, which may have expired; log in again");
+    else if (text_is(action.verb, "administer"))
+        error_set(&error, WHERRY_ERROR_FORBIDDEN, "only the server's own user may do that");
+    else if (!json_true_at(review, "allowed"))
+        error_set(&error, WHERRY_ERROR_FORBIDDEN,
+                  "%s may not %s %s%s%s in %s%s; ask the cluster's administrator for that right",
+                  user, action.verb, action.kind->plural, action.subresource ? "/" : "",
+                  action.subresource ? action.subresource : "",
+                  action.namespace ? "the namespace " : "the whole cluster",
+                  action.namespace ? action.namespace : "");
+    question->done(user, error, question->data);
+}
+
+void authorize(Cluster *cluster, Principal principal, Action action, Authorized done, void *data) {
+    if (principal.token && cluster->review) {
+        json_auto_t *attributes =
+            action.kind ? json_pack("{s:s, s:s, s:s, s:s*, s:s*, s:s*}", "verb", action.verb,
+                                    "group", kind_get(action.kind->id)->group, "resource",
+                                    action.kind->plural, "subresource", action.subresource,
+                                    "namespace", action.namespace, "name", action.name)
+                        : NULL;
+        cluster->review(cluster, principal.token, attributes, on_reviewed,
+                        g_memdup2(&(Question){action, done, data}, sizeof(Question)));
+        return;
+    }
+    g_autoptr(GError) error = NULL;
     if (!principal.name)
-        return error_set(error, WHERRY_ERROR_UNAUTHORIZED,
-                         "the request has no valid token; `wherry kubeconfig` and `wherry status "
-                         "-o json` print one");
-    return principal.owns_home || error_set(error, WHERRY_ERROR_FORBIDDEN,
-                                            "%s may not %s %s here; use a WHERRY_HOME of your own",
-                                            principal.name, verb, kind ? kind->plural : "anything");
+        error_set(&error, WHERRY_ERROR_UNAUTHORIZED,
+                  "the request has no valid token; `wherry kubeconfig` and `wherry status -o json` "
+                  "print one");
+    else if (!principal.owns_home)
+        error_set(&error, WHERRY_ERROR_FORBIDDEN,
+                  "%s may not %s %s here; use a WHERRY_HOME of your own", principal.name,
+                  action.verb, action.kind ? action.kind->plural : "anything");
+    done(principal.name, error, data);
 }

@@ -7,6 +7,12 @@ typedef struct {
     /* -1, or a descriptor on which the server writes why it could not start. It closes the
      * descriptor once it accepts connections. */
     int ready_fd;
+
+    /* A choice of back end, which the home remembers. All may be absent. */
+    const char *kubeconfig;
+    const char *context;
+    const char *advertise_url;
+    bool is_local;
 } ServeOptions;
 
 /* Runs the server in this process until it is stopped. Fails with ALREADY_EXISTS, and writes

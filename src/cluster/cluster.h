@@ -23,6 +23,13 @@ static inline Ref ref_to(KindId kind, const json_t *object) {
     return (Ref){kind, object_namespace(object), object_name(object)};
 }
 
+static inline Ref runtime_ref(const json_t *train_job) {
+    bool is_own = json_is_at(train_job, "spec.runtimeRef.kind", "TrainingRuntime");
+    return (Ref){is_own ? KIND_TRAINING_RUNTIME : KIND_CLUSTER_TRAINING_RUNTIME,
+                 is_own ? object_namespace(train_job) : NULL,
+                 json_string_or(train_job, "spec.runtimeRef.name", "")};
+}
+
 /* Fields left at zero do not narrow it. */
 typedef struct {
     KindId kind;
@@ -30,7 +37,10 @@ typedef struct {
     const char *labels;
     const char *fields;
     const char *owner_uid;
-    bool unsettled;             /* lists only: see object_is_settled */
+    bool unsettled; /* lists only: see object_is_settled */
+    /* For a whole kind: a cache may answer, with only the pods of Wherry's jobs, and only the
+     * fields that controllers read. Such a pod can be patched, but not updated. */
+    bool cached;
     size_t limit;               /* lists only */
     const char *continue_token; /* lists only */
 } Query;
@@ -86,11 +96,15 @@ struct Cluster {
     void (*update)(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags,
                    ClusterDone done, void *data);
 
+    /* A merge patch. CONFLICT if it has a resourceVersion, and that is stale. */
+    void (*patch)(Cluster *cluster, Ref ref, json_t *changes, ClusterDone done, void *data);
+
     /* Gives the object as it last was, which has a deletionTimestamp if it lingers. */
     void (*remove)(Cluster *cluster, Ref ref, const Deletion *deletion, ClusterDone done,
                    void *data);
 
-    /* Makes `path` a copy of an attempt's log, which keeps growing while the attempt runs. */
+    /* Makes `path` a copy of an attempt's log, which keeps growing while the attempt runs and this
+     * server does. It may be repeated, and the copy is whole once a call after the end is done. */
     void (*save_log)(Cluster *cluster, AttemptRef attempt, const char *path, ClusterDone done,
                      void *data);
 
@@ -106,4 +120,18 @@ struct Cluster {
     /* Warns of what in an admitted object would have no effect here. Pure, so it needs no callback.
      */
     void (*advise)(Cluster *cluster, const Kind *kind, const json_t *object, Findings *findings);
+
+    /* A new object with `backEnd`, and what else docs/api.md says of it. */
+    json_t *(*describe)(Cluster *cluster);
+
+    /* These two are NULL where the home's owner is the only user. The first gives {"user",
+     * "allowed"} for a bearer token, without a user if it is nobody's; `attributes` are those of a
+     * SubjectAccessReview, or NULL. The second gives the cluster with that caller's rights, or with
+     * NULL the owner's; free it with g_free, even while its calls are under way. */
+    void (*review)(Cluster *cluster, const char *token, const json_t *attributes, ClusterDone done,
+                   void *data);
+    Cluster *(*for_caller)(Cluster *cluster, const char *token);
+
+    bool has_fixed_size;        /* what its Nodes cannot hold, it never will */
+    bool checks_built_in_kinds; /* it knows fields of them that admission does not */
 };

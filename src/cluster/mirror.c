@@ -55,8 +55,9 @@ static void on_listed(json_t *list, const GError *error, void *data) {
         mirror->retry_source = g_timeout_add(RETRY_MS, start_list, mirror);
         return;
     }
-    mirror->watch = mirror->cluster->watch(mirror->cluster, &(Query){.kind = mirror->kind},
-                                           object_version(list), on_event, mirror);
+    mirror->watch =
+        mirror->cluster->watch(mirror->cluster, &(Query){.kind = mirror->kind, .cached = true},
+                               object_version(list), on_event, mirror);
     mirror->ready = true;
     json_auto_t *unlisted = json_copy(mirror->objects);
     EACH_ITEM(object, json_at(list, "items")) {
@@ -75,7 +76,8 @@ static void on_listed(json_t *list, const GError *error, void *data) {
 static gboolean start_list(void *data) {
     Mirror *mirror = data;
     mirror->retry_source = 0;
-    mirror->cluster->list(mirror->cluster, &(Query){.kind = mirror->kind, .unsettled = true},
+    mirror->cluster->list(mirror->cluster,
+                          &(Query){.kind = mirror->kind, .unsettled = true, .cached = true},
                           on_listed, mirror);
     return G_SOURCE_REMOVE;
 }
@@ -100,5 +102,5 @@ bool mirror_is_ready(const Mirror *mirror) {
 }
 
 json_t *mirror_objects(const Mirror *mirror) {
-    return mirror->objects;
+    return mirror ? mirror->objects : NULL;
 }

@@ -16,5 +16,5 @@ void mirror_free(Mirror *mirror);
 /* Whether the first list has arrived. */
 bool mirror_is_ready(const Mirror *mirror);
 
-/* Borrowed: an object whose keys are uids. */
+/* Borrowed: an object whose keys are uids. Accepts NULL. */
 json_t *mirror_objects(const Mirror *mirror);

@@ -5,8 +5,10 @@ embedded_parameter_server = custom_target('embedded-parameter-server',
 sources = [embedded_parameter_server] + files(
   'diagnosis/advice.c',
   'diagnosis/diagnose.c',
+  'diagnosis/events.c',
   'diagnosis/failure.c',
   'diagnosis/traceback.c',
+  'diagnosis/wait.c',
   'diagnosis/why.c',
   'training/batch.c',
   'training/children.c',
@@ -21,5 +23,6 @@ sources = [embedded_parameter_server] + files(
   'training/tensorflow.c',
   'training/trainer.c',
   'training/training.c',
+  'training/waiting.c',
   'training/xgboost.c',
 )

@@ -1,18 +1,37 @@
 #include "history/attempts.h"
 
+#include <signal.h>
+
 #include "base/quantity.h"
 #include "base/text.h"
 #include "model/pod.h"
 
+static json_t *replica_of(const json_t *pod) {
+    const char *own = object_annotation(pod, ANNOTATION_REPLICA);
+    const char *type = object_label(pod, LABEL_REPLICA_TYPE);
+    const char *index = object_label(pod, LABEL_REPLICA_INDEX);
+    return own             ? json_text(own)
+           : type && index ? json_textf("%s-%s", type, index)
+                           : json_text(object_name(pod));
+}
+
+/* A kubelet does not say that it ended a container, so that is told from how it ended. */
+static bool was_stopped(const json_t *pod, const json_t *state) {
+    json_int_t code = json_integer_or(state, "exitCode", 0);
+    bool was_told_to = object_annotation(pod, ANNOTATION_STOPPED) || object_is_deleting(pod);
+    return json_is_at(state, "reason", "Stopped") ||
+           (was_told_to && json_at(state, "containerID") && json_is_at(state, "reason", "Error") &&
+            (code == 128 + SIGTERM || code == 128 + SIGKILL));
+}
+
 static json_t *record_new(const json_t *pod, const char *container, gint64 number,
                           const json_t *state) {
     g_autofree char *id = attempt_id((AttemptRef){pod, container, number});
-    const char *replica = object_annotation(pod, ANNOTATION_REPLICA);
-    json_t *record = json_pack(
-        "{s:s, s:s, s:s, s:I, s:s, s:I, s:b}", "id", id, "pod", object_name(pod), "container",
-        container, "number", (json_int_t)number, "replica", replica ? replica : object_name(pod),
-        "attempt", (json_int_t)object_annotation_number(pod, ANNOTATION_ATTEMPT, 0), "main",
-        text_is(container, pod_main_container(pod)));
+    json_t *record =
+        json_pack("{s:s, s:s, s:s, s:I, s:o, s:I, s:b}", "id", id, "pod", object_name(pod),
+                  "container", container, "number", (json_int_t)number, "replica", replica_of(pod),
+                  "attempt", (json_int_t)object_annotation_number(pod, ANNOTATION_ATTEMPT, 0),
+                  "main", text_is(container, pod_main_container(pod)));
     gint64 limit =
         quantity_units(json_at(pod_container(pod, container), "resources.limits.memory"));
     if (limit)
@@ -23,7 +42,9 @@ static json_t *record_new(const json_t *pod, const char *container, gint64 numbe
     /* For an ordinary error, the message only repeats the log. */
     if (!json_is_at(state, "reason", "Error"))
         json_put(record, "message", json_incref(json_at(state, "message")));
-    if (json_is_at(state, "reason", "Stopped"))
+    if (attempt_has_ended(record))
+        json_put(record, "disruption", pod_disruption(pod));
+    if (was_stopped(pod, state) && !json_at(record, "disruption"))
         json_put(record, "stopped", json_true());
     return record;
 }
@@ -33,7 +54,14 @@ static void add_records(json_t *records, const json_t *pod, const json_t *status
         const char *container = json_string_or(status, "name", "");
         gint64 number = json_integer_or(status, "restartCount", 0);
         const json_t *present = json_at(status, "state.running");
-        present = present ? present : json_at(status, "state.terminated");
+        /* A pod whose node is gone is failed by others, who leave its containers as they were. */
+        json_auto_t *lost =
+            present && pod_is_finished(pod)
+                ? json_pack("{s:O*, s:o, s:i, s:s}", "startedAt", json_at(present, "startedAt"),
+                            "finishedAt", time_json(g_get_real_time()), "exitCode", 128 + SIGKILL,
+                            "reason", "Lost")
+                : NULL;
+        present = lost ? lost : present ? present : json_at(status, "state.terminated");
         const json_t *previous = json_at(status, "lastState.terminated");
         if (previous)
             json_array_append_new(

@@ -10,7 +10,7 @@
 #include "model/pod.h"
 #include "model/storage.h"
 
-enum { RETRY_MS = 200 };
+enum { RETRY_MS = 200, LONG_RETRY_MS = 2000 };
 
 struct History {
     Database *database;
@@ -28,13 +28,18 @@ static bool is_pod(const json_t *subject) {
     return json_is_at(subject, "kind", "Pod");
 }
 
-static bool is_of_job(const json_t *pod) {
-    return object_label(pod, LABEL_JOB) && object_owner_uid(pod);
+/* NULL for a pod that no job owns. */
+static const Kind *kind_of_job(const json_t *pod) {
+    const json_t *owner = object_owner(pod);
+    const Kind *kind =
+        kind_for_name(json_string_at(owner, "apiVersion"), json_string_at(owner, "kind"));
+    return kind && kind->is_job && object_owner_uid(pod) ? kind : NULL;
 }
 
 /* The uid that a subject's records are filed under. */
 static const char *keeper_of(const json_t *subject) {
-    return is_pod(subject) && is_of_job(subject) ? object_owner_uid(subject) : object_uid(subject);
+    return is_pod(subject) && kind_of_job(subject) ? object_owner_uid(subject)
+                                                   : object_uid(subject);
 }
 
 static char *log_path(const char *id) {
@@ -157,7 +162,7 @@ static void on_usage_read(json_t *usage, const GError *error, void *data) {
     g_autofree Copy *copy = data;
     json_auto_t *record = copy->record;
     History *history = copy->batch->history;
-    const char *keeper = keeper_of(copy->attempt.pod);
+    const char *keeper = keeper_of(copy->batch->subject);
     g_autoptr(GError) failure = error ? g_error_copy(error) : NULL;
     json_object_update(record, usage);
     if (!error && !is_recorded(history, keeper, record)) {
@@ -186,7 +191,8 @@ static void batch_add(Batch *batch, json_t *pod) {
     json_array_append(batch->pods, pod);
     json_auto_t *records = attempts_of_pod(pod);
     EACH_ITEM(record, records) {
-        if (is_recorded(history, keeper_of(pod), record))
+        /* The copy of a running attempt's log may have been cut by a restart of the server. */
+        if (attempt_has_ended(record) && is_recorded(history, keeper_of(batch->subject), record))
             continue;
         Copy *copy = g_new(Copy, 1);
         *copy = (Copy){
@@ -220,8 +226,11 @@ void history_gather(History *history, const json_t *subject, ClusterDone done, v
     batch->data = data;
     g_autofree char *by_name = g_strconcat("metadata.name=", object_name(subject), NULL);
     Query query = {.kind = KIND_POD, .namespace = object_namespace(subject)};
+    g_autofree char *labels = job_is_external(subject) ? job_external_pod_selector(subject) : NULL;
     if (is_pod(subject))
         query.fields = by_name;
+    else if (labels)
+        query.labels = labels;
     else
         query.owner_uid = object_uid(subject);
     history->cluster->list(history->cluster, &query, on_pods_listed, batch);
@@ -251,7 +260,8 @@ static gboolean on_retry(void *data) {
 static void on_let_go(json_t *unused, const GError *error, void *data) {
     PodTask *task = data;
     if (error && !error_is(error, WHERRY_ERROR_NOT_FOUND)) {
-        g_timeout_add(RETRY_MS, on_retry, task);
+        g_timeout_add(error_is(error, WHERRY_ERROR_CONFLICT) ? RETRY_MS : LONG_RETRY_MS, on_retry,
+                      task);
         return;
     }
     json_decref(task->pod);
@@ -260,8 +270,10 @@ static void on_let_go(json_t *unused, const GError *error, void *data) {
 
 static void let_go_if_deleted(Batch *batch) {
     const json_t *pod = batch->subject;
-    if (!object_is_deleting(pod) || !object_has_finalizer(pod, FINALIZER_HISTORY) ||
-        (json_at(pod, "spec.nodeName") && !pod_is_finished(pod)))
+    /* A pod of a node that is gone is deleted by force, and never finishes. */
+    bool may_run = json_at(pod, "spec.nodeName") && !pod_is_finished(pod) &&
+                   (pod_grace_seconds(pod) > 0 || !object_condition(pod, "DisruptionTarget"));
+    if (!object_is_deleting(pod) || !object_has_finalizer(pod, FINALIZER_HISTORY) || may_run)
         return;
     /* Even after a failure: deleting is how people make room on a full disk. */
     if (batch->error)
@@ -269,7 +281,10 @@ static void let_go_if_deleted(Batch *batch) {
     json_auto_t *freed = json_copy(batch->subject);
     object_remove_finalizer(freed, FINALIZER_HISTORY);
     Cluster *cluster = batch->history->cluster;
-    cluster->update(cluster, KIND_POD, freed, 0, on_let_go, pod_task_new(batch));
+    json_auto_t *changes =
+        json_pack("{s:{s:s, s:O?}}", "metadata", "resourceVersion", object_version(pod),
+                  "finalizers", json_at(freed, "metadata.finalizers"));
+    cluster->patch(cluster, ref_to(KIND_POD, pod), changes, on_let_go, pod_task_new(batch));
 }
 
 static void on_owner_read(json_t *owner, const GError *error, void *data) {
@@ -284,10 +299,9 @@ static void on_owner_read(json_t *owner, const GError *error, void *data) {
 static void forget_if_last(Batch *batch) {
     const json_t *pod = batch->subject;
     const json_t *owner = object_owner(pod);
-    const Kind *kind =
-        kind_for_name(json_string_at(owner, "apiVersion"), json_string_at(owner, "kind"));
+    const Kind *kind = kind_of_job(pod);
     Cluster *cluster = batch->history->cluster;
-    if (is_of_job(pod) && kind)
+    if (kind)
         cluster->get(cluster, (Ref){kind->id, object_namespace(pod), json_string_at(owner, "name")},
                      on_owner_read, pod_task_new(batch));
     else
@@ -309,6 +323,11 @@ static void on_job(WatchEvent event, json_t *job, void *data) {
     g_autofree char *name = job_output_name(job);
     g_autofree char *folder = output_folder(object_namespace(job), name);
     rmdir(folder);
+}
+
+void history_events(History *history, const json_t *pod, ClusterDone done, void *data) {
+    Query query = {KIND_EVENT, object_namespace(pod), .owner_uid = object_uid(pod)};
+    history->cluster->list(history->cluster, &query, done, data);
 }
 
 History *history_new(Database *database, Cluster *cluster, GError **error) {

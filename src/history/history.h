@@ -14,6 +14,9 @@ void history_free(History *history);
 /* Catches up with the subject's pods, and gives {"pods": […], "attempts": […]}, oldest first. */
 void history_gather(History *history, const json_t *subject, ClusterDone done, void *data);
 
+/* Gives a list of the events about a pod. */
+void history_events(History *history, const json_t *pod, ClusterDone done, void *data);
+
 /* The file need not exist: a container that could not start has no log. */
 char *history_log_path(const json_t *record);
 

@@ -10,6 +10,12 @@ bool job_is_finished(const json_t *job);
 /* True once it is finished or suspended, and none of its processes is left. */
 bool job_is_stopped(const json_t *job);
 
+/* Whether another operator runs it. Its progress is then told from its conditions, by the first of
+ * these, and its pods are found by the labels that the second selects. */
+bool job_is_external(const json_t *job);
+json_t *job_progress_from_conditions(const json_t *job);
+char *job_external_pod_selector(const json_t *job);
+
 /* A field of runPolicy, wherever the job's kind and version keep it. */
 json_t *job_policy(const json_t *job, const char *field);
 

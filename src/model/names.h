@@ -22,9 +22,19 @@
 /* That Secret's key: K=V entries that each end in NUL. */
 #define ENVIRONMENT_KEY "environ"
 
+/* What `run` gives a job that it sends to a cluster. */
+#define ANNOTATION_BLOB "wherry.dev/blob"               /* the archive of its folder */
+#define ANNOTATION_OUTPUT_PATH "wherry.dev/output-path" /* its folder in OUTPUTS_CLAIM */
+#define LABEL_HAS_BLOB "wherry.dev/has-blob"
+#define OUTPUTS_CLAIM "wherry-outputs"
+#define CACHE_CLAIM "wherry-cache"
+#define FETCH_CONTAINER "wherry-fetch"
+#define INSTALL_CONTAINER "wherry-install"
+
 /* Annotations of a pod. */
 #define ANNOTATION_MAIN "kubectl.kubernetes.io/default-container" /* the others are sidecars */
 #define ANNOTATION_REPLICA "wherry.dev/replica"                   /* such as "worker-0" */
+#define ANNOTATION_ROLE "wherry.dev/role"                         /* such as "worker" */
 #define ANNOTATION_ATTEMPT "wherry.dev/attempt"
 #define ANNOTATION_SHARE "wherry.dev/share"     /* replicas that divide the cores between them */
 #define ANNOTATION_OUTPUT "wherry.dev/output"   /* the name of its $WHERRY_OUTPUT */
@@ -36,6 +46,10 @@
 
 #define LABEL_GROUP "wherry.dev/group" /* a pod's PodGroup */
 #define LABEL_JOB "wherry.dev/job"     /* the name of a pod's job, whatever its kind */
+
+/* Labels that Kubeflow's operator gives its pods too. */
+#define LABEL_REPLICA_TYPE "training.kubeflow.org/replica-type"
+#define LABEL_REPLICA_INDEX "training.kubeflow.org/replica-index"
 
 /* Keeps a pod until history has its logs. */
 #define FINALIZER_HISTORY "wherry.dev/history"

@@ -36,6 +36,24 @@ gint64 pod_grace_seconds(const json_t *pod) {
                            json_integer_or(pod, "spec.terminationGracePeriodSeconds", 30));
 }
 
+json_t *pod_disruption(const json_t *pod) {
+    const json_t *source = object_condition(pod, "DisruptionTarget");
+    if (json_is_at(pod, "status.reason", "Evicted"))
+        source = json_at(pod, "status");
+    else if (!json_is_at(source, "status", "True"))
+        return NULL;
+    return json_pack("{s:s, s:s}", "reason", json_string_or(source, "reason", ""), "message",
+                     json_string_or(source, "message", ""));
+}
+
+const char *const THREAD_POOL_VARIABLES[] = {"OMP_NUM_THREADS",
+                                             "MKL_NUM_THREADS",
+                                             "OPENBLAS_NUM_THREADS",
+                                             "NUMEXPR_NUM_THREADS",
+                                             "RAYON_NUM_THREADS",
+                                             "TF_NUM_INTRAOP_THREADS",
+                                             NULL};
+
 Resources resources_from_json(const json_t *list) {
     Resources resources = {
         .memory = quantity_units(json_object_get(list, "memory")),

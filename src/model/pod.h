@@ -19,6 +19,12 @@ json_t *pod_container_status(const json_t *pod, const char *name);
 
 gint64 pod_grace_seconds(const json_t *pod);
 
+/* {"reason", "message"}, new, if the cluster took the pod from its node; otherwise NULL. */
+json_t *pod_disruption(const json_t *pod);
+
+/* The variables that size libraries' thread pools. The list ends in NULL. */
+extern const char *const THREAD_POOL_VARIABLES[];
+
 /* What the scheduler counts: requests, or limits where there is no request. */
 Resources container_requests(const json_t *container);
 Resources pod_requests(const json_t *pod_or_template);

@@ -39,7 +39,12 @@ void serve_attempts(Call *call) {
 }
 
 void serve_status(Call *call) {
-    json_auto_t *status = json_copy(call->server->status);
+    json_auto_t *status = call->cluster->describe(call->cluster);
+    json_object_update(status, call->server->status);
+    json_put(status, "user", json_text(call->user));
+    static const char *const OWNERS_OWN[] = {"token", "home", "pid", "url", "tlsUrl"};
+    for (size_t i = 0; !call->principal.owns_home && i < G_N_ELEMENTS(OWNERS_OWN); i++)
+        json_object_del(status, OWNERS_OWN[i]);
     EACH_FIELD(uid, node, mirror_objects(call->server->nodes)) {
         json_put(status, "memoryLimits",
                  json_text(object_annotation(node, ANNOTATION_MEMORY_LIMITS)));

@@ -12,6 +12,9 @@ void call_free(void *data) {
     Call *call = data;
     if (call->release)
         call->release(call->state);
+    if (call->cluster != call->server->services.cluster)
+        g_free(call->cluster);
+    g_free(call->user);
     g_strfreev(call->segments);
     g_free(call);
 }

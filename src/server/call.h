@@ -1,5 +1,6 @@
 /* One request to the API, once its route is known, and the handlers that answer one. */
 #pragma once
+#include "auth/authorize.h"
 #include "cluster/mirror.h"
 #include "server/http.h"
 #include "server/server.h"
@@ -7,20 +8,23 @@
 struct Server {
     Services services;
     Http *http;
-    Mirror *nodes;
+    Mirror *nodes; /* NULL unless the cluster has a fixed size */
     json_t *credentials;
     json_t *status; /* the part that never changes */
 };
 
-typedef struct {
+typedef struct Call {
     Server *server;
-    Cluster *cluster;
+    Cluster *cluster; /* with the caller's rights */
     Request *request;
     const Kind *kind;
     const char *namespace; /* NULL for all, or for a kind without one */
     const char *name;      /* NULL for a collection */
     const char *subresource;
     char **segments;
+    Principal principal;
+    char *user;
+    void (*serve)(struct Call *call);
     void *state; /* a handler's own, released when the request ends */
     GDestroyNotify release;
 } Call;

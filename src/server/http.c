@@ -136,6 +136,7 @@ static bool may_reply_early(const Request *request) {
 void request_read_body(Request *request, gint64 most_bytes, void (*then)(void *owned)) {
     request->most_bytes = most_bytes;
     request->then = then;
+    resume(request);
     if (declared_length(request) <= most_bytes)
         return;
     refuse_size(request, &request->body_error);

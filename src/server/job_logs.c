@@ -23,6 +23,7 @@ typedef struct {
     GString *notices; /* sent once the logs before them have been */
     char *noticed;    /* the state and message that the last notice was about */
     char *ending;
+    guint timer;
     bool is_ending;
 } JobLogs;
 
@@ -50,6 +51,7 @@ static void stop_watches(JobLogs *logs) {
 static void on_request_ended(void *data) {
     JobLogs *logs = data;
     stop_watches(logs);
+    g_clear_handle_id(&logs->timer, g_source_remove);
     if (logs->listener)
         history_unlisten(logs->history, logs->listener);
     log_merge_free(logs->merge);
@@ -137,7 +139,8 @@ static void on_notice_why(json_t *why, const GError *error, void *data) {
     const char *state = json_string_at(why, "state");
     bool is_trouble = json_at(why, "cause") != NULL;
     if (logs->call && why && (is_trouble || (logs->noticed && text_is(state, "Running")))) {
-        g_autofree char *about = g_strconcat(state, json_string_at(why, "summary"), NULL);
+        const char *note = json_string_value(json_array_get(json_at(why, "notes"), 0));
+        g_autofree char *about = g_strconcat(state, json_string_at(why, "summary"), note, NULL);
         if (!text_is(about, logs->noticed) && !text_is(state, "Failed"))
             add_notice(logs, why);
         g_free(logs->noticed);
@@ -156,11 +159,24 @@ static bool is_over(const json_t *subject) {
 
 static bool may_deserve_notice(const JobLogs *logs) {
     const char *state = job_state(logs->subject);
-    return logs->noticed || !logs->call->kind->is_job || text_is(state, "Queued") ||
-           text_is(state, "Unschedulable") || text_is(state, "Restarting");
+    return logs->noticed || !logs->call->kind->is_job || job_is_external(logs->subject) ||
+           text_is(state, "Queued") || text_is(state, "Unschedulable") ||
+           text_is(state, "Restarting");
+}
+
+/* On a cluster, what holds a pod up may show in nothing but the events about it. */
+static gboolean on_slow_start(void *data) {
+    JobLogs *logs = data;
+    why_explain(logs->history, logs->subject, on_notice_why, g_rc_box_acquire(logs));
+    return G_SOURCE_CONTINUE;
 }
 
 static void look_at_subject(JobLogs *logs) {
+    enum { SLOW_START_SECONDS = 5 };
+    g_clear_handle_id(&logs->timer, g_source_remove);
+    if (logs->call->kind->is_job && !logs->call->cluster->has_fixed_size &&
+        !text_is(job_state(logs->subject), "Running") && !is_over(logs->subject))
+        logs->timer = g_timeout_add_seconds(SLOW_START_SECONDS, on_slow_start, logs);
     logs->is_ending = is_over(logs->subject) || !call_flag(logs->call, "follow");
     if (logs->is_ending)
         why_explain(logs->history, logs->subject, on_last_why, g_rc_box_acquire(logs));

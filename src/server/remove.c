@@ -88,6 +88,10 @@ static bool answers_with_object(KindId kind, const json_t *last) {
 
 static void on_removed(json_t *last, const GError *error, void *data) {
     Call *call = data;
+    if (json_is_at(last, "kind", "Status")) {
+        call_reply_plain(last, NULL, call);
+        return;
+    }
     if (error || answers_with_object(call->kind->id, last)) {
         call_reply_object(last, error, call);
         return;

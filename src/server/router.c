@@ -122,7 +122,7 @@ static Route kubernetes_route(const Call *call) {
 
 static Route wherry_route(Call *call, char **rest) {
     if (text_is(rest[0], "status") && !rest[1])
-        return only_for(call, "GET", (Route){"administer", serve_status});
+        return only_for(call, "GET", (Route){"get", serve_status});
     if (text_is(rest[0], "stop") && !rest[1])
         return only_for(call, "POST", (Route){"administer", serve_stop});
     if (!read_resource(call, NULL, NULL, rest))
@@ -145,9 +145,7 @@ static Route wherry_route(Call *call, char **rest) {
 static void serve_discovery(Call *call) {
     g_autofree char *joined = g_strjoinv("/", call->segments);
     g_autofree char *path = g_strconcat("/", joined, NULL);
-    if (text_is(path, "/healthz") || text_is(path, "/livez") || text_is(path, "/readyz")) {
-        reply_bytes(call->request, 200, "text/plain", "ok", 2);
-    } else if (text_is(path, "/openapi/v2") && call_accepts(call, "protobuf")) {
+    if (text_is(path, "/openapi/v2") && call_accepts(call, "protobuf")) {
         g_autoptr(GBytes) bytes = discovery_openapi_protobuf();
         reply_bytes(call->request, 200, "application/octet-stream", g_bytes_get_data(bytes, NULL),
                     g_bytes_get_size(bytes));
@@ -184,6 +182,41 @@ static char **split_path(const char *path) {
     return g_strv_builder_end(segments);
 }
 
+/* Wherry's own routes give what Kubernetes keeps behind other rights than the object's. */
+static Action action_of(const Call *call, Route route) {
+    Action action = {route.verb, call->kind, call->namespace, call->name, call->subresource};
+    if (!text_is(call->segments[0], "wherry") || !call->kind)
+        return action;
+    const Kind *pods = kind_get(KIND_POD);
+    if (route.serve == serve_why || route.serve == serve_attempts || route.serve == serve_job_logs)
+        return (Action){"get", pods, call->namespace, call->kind == pods ? call->name : NULL,
+                        "log"};
+    /* Files can be reached by whoever may run something beside them. */
+    return call->kind->is_job ? (Action){"create", call->kind, call->namespace}
+                              : (Action){"create", pods, call->namespace};
+}
+
+static void on_authorized(const char *user, const GError *error, void *data) {
+    Call *call = data;
+    if (error) {
+        reply_error(call->request, error);
+        return;
+    }
+    call->user = g_strdup(user);
+    if (call->cluster->for_caller)
+        call->cluster = call->cluster->for_caller(call->cluster, call->principal.token);
+    request_trust(call->request);
+    if (call->serve == serve_files && method_is(call, "PUT"))
+        serve_files(call);
+    else
+        /* Indentation and escapes make a body longer than the object in it. */
+        request_read_body(call->request, 2 * limits.object_bytes, (void (*)(void *))call->serve);
+}
+
+static bool is_health_check(const char *path) {
+    return text_is(path, "/healthz") || text_is(path, "/livez") || text_is(path, "/readyz");
+}
+
 void route_request(Request *request, void *data) {
     Server *server = data;
     Call *call = g_new(Call, 1);
@@ -191,17 +224,13 @@ void route_request(Request *request, void *data) {
                    .segments = split_path(request_path(request))};
     request_own(request, call, call_free);
     Route route = g_utf8_validate(request_path(request), -1, NULL) ? find_route(call) : NOT_FOUND;
+    call->serve = route.serve;
+    call->principal = principal_of(call);
     g_autoptr(GError) error = NULL;
-    if (!check_browser_headers(request, &error) ||
-        !authorize(principal_of(call), route.verb, call->kind, call->namespace, call->name,
-                   &error)) {
+    if (!check_browser_headers(request, &error))
         reply_error(request, error);
-        return;
-    }
-    request_trust(request);
-    if (route.serve == serve_files && method_is(call, "PUT"))
-        serve_files(call);
+    else if (is_health_check(request_path(request)))
+        reply_bytes(request, 200, "text/plain", "ok", 2);
     else
-        /* Indentation and escapes make a body longer than the object in it. */
-        request_read_body(request, 2 * limits.object_bytes, (void (*)(void *))route.serve);
+        authorize(call->cluster, call->principal, action_of(call, route), on_authorized, call);
 }

@@ -44,7 +44,9 @@ Server *server_start(const Services *services, const json_t *config, GError **er
     server = (Server){
         .services = *services,
         .http = http_new(route_request, &server),
-        .nodes = mirror_new(services->cluster, KIND_NODE, NULL, NULL),
+        .nodes = services->cluster->has_fixed_size
+                     ? mirror_new(services->cluster, KIND_NODE, NULL, NULL)
+                     : NULL,
         .status =
             json_pack("{s:s, s:i, s:o, s:o}", "version", WHERRY_VERSION, "pid", getpid(), "home",
                       json_text(home_folder()), "startTime", time_json(g_get_real_time())),

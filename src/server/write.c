@@ -164,6 +164,14 @@ static void on_runtime_read(json_t *runtime, const GError *error, void *data) {
         refuse_findings(call, write);
 }
 
+static bool admit_write(const Call *call, Write *write, const json_t *old) {
+    /* Without a name there is nothing to send, and a batch Job's pods are adapted on the way. */
+    bool is_left_to_cluster = call->cluster->checks_built_in_kinds && call->kind->is_builtin &&
+                              (old || !call->kind->is_job) && object_name(write->object);
+    return is_left_to_cluster ||
+           admit(call->kind, write->object, old, write->unknown, &write->findings);
+}
+
 void serve_create(Call *call) {
     Write *write = begin_write(call);
     if (!write || !agree_with_route(call, write->body))
@@ -174,14 +182,13 @@ void serve_create(Call *call) {
         g_autofree char *suffix = text_random_suffix(GENERATED_LENGTH);
         json_put(object, "metadata.name", json_textf("%.*s%s", LONGEST_STEM, stem, suffix));
     }
-    if (!admit(call->kind, object, NULL, write->unknown, &write->findings)) {
+    if (!admit_write(call, write, NULL)) {
         refuse_findings(call, write);
     } else if (call->kind->id == KIND_TRAIN_JOB) {
-        bool is_own = json_is_at(object, "spec.runtimeRef.kind", "TrainingRuntime");
-        Ref runtime = {is_own ? KIND_TRAINING_RUNTIME : KIND_CLUSTER_TRAINING_RUNTIME,
-                       is_own ? call->namespace : NULL,
-                       json_string_or(object, "spec.runtimeRef.name", "")};
-        call->cluster->get(call->cluster, runtime, on_runtime_read, call);
+        /* Everyone may use a runtime of the whole cluster, without the right to read it. */
+        Cluster *reader =
+            runtime_ref(object).namespace ? call->cluster : call->server->services.cluster;
+        reader->get(reader, runtime_ref(object), on_runtime_read, call);
     } else {
         create_admitted(call);
     }
@@ -228,6 +235,17 @@ static bool admit_finalizers(const json_t *object, const json_t *old, Findings *
     return true;
 }
 
+static bool is_same_but_for_suspension(json_t *a, json_t *b) {
+    json_auto_t *first = json_copy(a);
+    json_auto_t *second = json_copy(b);
+    static const char *const PATHS[] = {"spec.suspend", "spec.runPolicy.suspend"};
+    for (size_t i = 0; i < G_N_ELEMENTS(PATHS); i++) {
+        json_put(first, PATHS[i], json_true());
+        json_put(second, PATHS[i], json_true());
+    }
+    return json_same(json_at(first, "spec"), json_at(second, "spec"));
+}
+
 static void on_old_read(json_t *old, const GError *read_error, void *data) {
     Call *call = data;
     Write *write = call->state;
@@ -247,22 +265,14 @@ static void on_old_read(json_t *old, const GError *read_error, void *data) {
         call_failed(call, error);
         return;
     }
-    if (!admit(call->kind, object, old, write->unknown, &write->findings) ||
-        !admit_finalizers(object, old, &write->findings)) {
+    if (!admit_write(call, write, old) || !admit_finalizers(object, old, &write->findings)) {
         refuse_findings(call, write);
         return;
     }
     /* The controller's notes keep count of retries, and no client's model has them. */
     if (call->kind->is_job)
         json_put(object, "status.progress", json_incref(json_at(old, "status.progress")));
-    json_auto_t *spec = json_copy(json_at(object, "spec"));
-    json_auto_t *old_spec = json_copy(json_at(old, "spec"));
-    static const char *const NOT_WORTH_ADVICE[] = {"runPolicy", "suspend"};
-    for (size_t i = 0; i < G_N_ELEMENTS(NOT_WORTH_ADVICE); i++) {
-        json_object_del(spec, NOT_WORTH_ADVICE[i]);
-        json_object_del(old_spec, NOT_WORTH_ADVICE[i]);
-    }
-    if (json_same(spec, old_spec) || advise(call, write))
+    if (is_same_but_for_suspension(object, old) || advise(call, write))
         call->cluster->update(call->cluster, call->kind->id, object, write->flags, on_updated,
                               call);
 }

@@ -43,6 +43,15 @@ void log_start(Log *log, int fd, off_t limit) {
     append(log, LOG_HEADER, strlen(LOG_HEADER));
 }
 
+void log_add_record(Log *log, long long time, const char *text, size_t length, bool ends_line) {
+    char record[LOG_MAX_TEXT + MAX_STAMP + 4];
+    char *end = record + snprintf(record, MAX_STAMP + 2, "%lld %c ", time,
+                                  ends_line ? LOG_LINE_ENDS : LOG_LINE_GOES_ON);
+    end = mempcpy(end, text, length);
+    *end++ = '\n';
+    append(log, record, (size_t)(end - record));
+}
+
 ssize_t log_copy(Log *log, int pipe_fd) {
     static char text[LOG_MAX_TEXT];
     static char records[LOG_MAX_TEXT + MAX_STAMP + 4];

@@ -14,6 +14,9 @@ typedef struct {
 
 void log_start(Log *log, int fd, off_t limit);
 
+/* `text` has no newline, and at most LOG_MAX_TEXT bytes. */
+void log_add_record(Log *log, long long time, const char *text, size_t length, bool ends_line);
+
 /* Copies what is waiting in the pipe. Returns what read() did. */
 ssize_t log_copy(Log *log, int pipe_fd);
 

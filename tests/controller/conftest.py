@@ -1,6 +1,7 @@
 """Every test here runs on each back end, and with delayed watches and injected conflicts."""
 
 import pytest
+
 from harness import PROGRAM
 
 

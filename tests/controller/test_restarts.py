@@ -1,6 +1,7 @@
 """Restart policies, the backoff limit, and restarting as a group."""
 
 import pytest
+
 from harness import condition, gate, job, role, until
 
 GROUP = {"wherry.dev/restart": "group"}

@@ -1,6 +1,7 @@
 """Who decides that a job has succeeded, and what becomes of the others."""
 
 import pytest
+
 from harness import condition, gate, job, role, until
 
 

@@ -66,12 +66,22 @@ static void stop_watch(Cluster *cluster, Watch *stopped) {
     g_free(slow);
 }
 
-static void update(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags,
-                   ClusterDone done, void *data) {
-    json_auto_t *sent = json_copy(object);
+static json_t *perhaps_stale(json_t *object) {
+    json_t *sent = json_copy(object);
     if (g_rand_int_range(dice, 0, 100) < CONFLICT_PERCENT)
         json_put(sent, "metadata.resourceVersion", json_string("stale"));
+    return sent;
+}
+
+static void update(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags,
+                   ClusterDone done, void *data) {
+    json_auto_t *sent = perhaps_stale(object);
     steady->update(steady, kind, sent, flags, done, data);
+}
+
+static void patch(Cluster *cluster, Ref ref, json_t *changes, ClusterDone done, void *data) {
+    json_auto_t *sent = perhaps_stale(changes);
+    steady->patch(steady, ref, sent, done, data);
 }
 
 static void get(Cluster *cluster, Ref ref, ClusterDone done, void *data) {
@@ -118,6 +128,7 @@ static Cluster *unsteady(Cluster *cluster) {
         .stop_watch = stop_watch,
         .create = create,
         .update = update,
+        .patch = patch,
         .remove = remove_object,
         .save_log = save_log,
         .read_usage = read_usage,

@@ -5,6 +5,7 @@ import signal
 import sqlite3
 
 import pytest
+
 from harness import gate, is_alive, job, role, until
 
 ESCAPERS = """

@@ -1,6 +1,7 @@
 """Whole-job scheduling on one machine."""
 
 import pytest
+
 from harness import condition, gate, job, role, until
 
 ONE_CPU = {"requests": {"cpu": 1}}

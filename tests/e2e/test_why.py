@@ -4,6 +4,7 @@ import os
 import signal
 
 import pytest
+
 from harness import condition, gate, job, role, until
 
 HOG = "x = bytearray(400 << 20)\nimport time\ntime.sleep(60)\n"

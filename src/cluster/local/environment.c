@@ -186,11 +186,8 @@ static void size_thread_pools(json_t *variables, const Machine *machine, const j
     g_autofree char *count = json_at(variables, "OMP_NUM_THREADS")
                                  ? g_strdup(json_string_at(variables, "OMP_NUM_THREADS"))
                                  : g_strdup_printf("%" G_GINT64_FORMAT, threads);
-    static const char *const POOLS[] = {"OMP_NUM_THREADS",      "MKL_NUM_THREADS",
-                                        "OPENBLAS_NUM_THREADS", "NUMEXPR_NUM_THREADS",
-                                        "RAYON_NUM_THREADS",    "TF_NUM_INTRAOP_THREADS"};
-    for (size_t i = 0; i < G_N_ELEMENTS(POOLS); i++)
-        set_default(variables, POOLS[i], count);
+    for (const char *const *name = THREAD_POOL_VARIABLES; *name; name++)
+        set_default(variables, *name, count);
     /* One of TensorFlow's threads may be waiting on the network. */
     g_autofree char *between_operations = g_strdup_printf("%" G_GINT64_FORMAT, MAX(threads, 2));
     set_default(variables, "TF_NUM_INTEROP_THREADS", between_operations);

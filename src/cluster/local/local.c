@@ -13,6 +13,7 @@
 #include "cluster/local/scheduler.h"
 #include "cluster/local/seed.h"
 #include "cluster/local/watch.h"
+#include "model/patch.h"
 #include "model/storage.h"
 
 typedef struct {
@@ -126,6 +127,16 @@ static void update(Cluster *cluster, KindId kind, json_t *object, WriteFlags fla
     reply(cluster, updated, error, done, data);
 }
 
+static void patch(Cluster *cluster, Ref ref, json_t *changes, ClusterDone done, void *data) {
+    Objects *objects = local_of(cluster)->objects;
+    GError *error = NULL;
+    json_auto_t *current = registry_get(objects, ref, &error);
+    json_auto_t *changed =
+        current ? patch_apply(kind_get(ref.kind), PATCH_MERGE, current, changes, &error) : NULL;
+    json_t *updated = changed ? registry_update(objects, ref.kind, changed, 0, &error) : NULL;
+    reply(cluster, updated, error, done, data);
+}
+
 static void remove_object(Cluster *cluster, Ref ref, const Deletion *deletion, ClusterDone done,
                           void *data) {
     GError *error = NULL;
@@ -216,6 +227,10 @@ static void advise(Cluster *cluster, const Kind *kind, const json_t *object, Fin
     }
 }
 
+static json_t *describe(Cluster *cluster) {
+    return json_pack("{s:s}", "backEnd", "local");
+}
+
 static void on_change(const StoreChange *change, void *data) {
     Local *local = data;
     if (change->removed && change->kind == KIND_CLAIM)
@@ -247,12 +262,15 @@ Cluster *local_cluster_new(Database *database, const json_t *config, GError **er
         .stop_watch = stop_watch,
         .create = create,
         .update = update,
+        .patch = patch,
         .remove = remove_object,
         .save_log = save_log,
         .read_usage = read_usage,
         .reserve = reserve,
         .release = release,
         .advise = advise,
+        .describe = describe,
+        .has_fixed_size = true,
     };
     local->database = database;
     local->objects = objects_new(database);

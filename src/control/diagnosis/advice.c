@@ -24,8 +24,8 @@ static void advise_on_memory(json_t *why, const char *who, const Failure *failur
     g_autofree char *peak_text = bytes_describe(peak);
     if (!limit || failure->detail) {
         say(why, "OutOfMemory",
-            json_textf("%s was killed because the machine ran out of memory; its peak was %s.", who,
-                       peak_text),
+            json_textf("%s was killed because the machine ran out of memory%s%s.", who,
+                       peak ? "; its peak was " : "", peak ? peak_text : ""),
             json_string("Use a smaller batch or fewer workers, or close other programs. Jobs that "
                         "are given --memory wait for room instead of crowding each other."));
         return;
@@ -95,6 +95,21 @@ static void advise_on_exception(json_t *why, const char *who, const char *except
                       : json_textf("Mend the code above. %s", json_string_value(read)));
 }
 
+static void advise_on_disruption(json_t *why, const char *who, const Failure *failure) {
+    g_autofree char *what = failure_describe(failure);
+    g_autofree char *detail = g_strchomp(g_strdup(failure->detail ? failure->detail : ""));
+    json_t *summary =
+        json_textf("%s %s: %s%s", who, what, detail, g_str_has_suffix(detail, ".") ? "" : ".");
+    if (failure->cause == CAUSE_EVICTED)
+        say(why, "Evicted", summary,
+            json_string("Ask for the memory and disk that it uses, since a node that runs short "
+                        "evicts those who use more than they asked for first."));
+    else
+        say(why, failure->cause == CAUSE_PREEMPTED ? "Preempted" : "NodeLost", summary,
+            json_string("Nothing is wrong with the job. With `wherry run`, or the annotation "
+                        "wherry.dev/restart: group-if-lost, it starts again by itself."));
+}
+
 void advise_on_failure(json_t *why, const Failure *failure, const json_t *record,
                        const char *name) {
     g_autofree char *who = attempt_label(record);
@@ -143,6 +158,11 @@ void advise_on_failure(json_t *why, const Failure *failure, const json_t *record
         say(why, "Lost", json_textf("%s was lost: %s.", who, detail),
             json_string("Run it again. `wherry run --retries N` outlasts N such losses."));
         break;
+    case CAUSE_EVICTED:
+    case CAUSE_PREEMPTED:
+    case CAUSE_NODE_LOST:
+        advise_on_disruption(why, who, failure);
+        break;
     case CAUSE_LOST_PEER:
         say(why, "LostPeer",
             json_textf("%s lost its connection to another replica, which reported no failure.",
@@ -159,20 +179,50 @@ void advise_on_failure(json_t *why, const Failure *failure, const json_t *record
     json_put(why, "exitCode", json_integer(failure->exit_code));
 }
 
+static const struct {
+    const char *reason, *cause, *lead, *fix;
+} WAITS[] = {
+    {"Blocked", "Blocked", NULL, "Make what is missing; it then starts by itself."},
+    {"ImagePull", "ImagePull", NULL,
+     "Check the image's name and tag. For a private registry, give --image-pull-secret."},
+    {"NodeLost", "NodeLost", NULL,
+     "Bring the node back, or `kubectl delete node` it if it is gone for good."},
+    {"InvalidSpec", "InvalidSpec", "is not valid", "Edit the job, or apply a mended manifest."},
+    {"Refused", "Refused", "cannot have its pods",
+     "Mend what that names, in the job or in its namespace; Wherry keeps trying."},
+    {"NoNode", "NoNode", "fits on no node",
+     "It starts when a node has room. If none ever could, ask for less, or change "
+     "--node-selector."},
+    {"UnboundClaim", "UnboundClaim", "is waiting for a volume",
+     "`kubectl describe pvc` says why the claim is not bound: often its storage class is missing, "
+     "or "
+     "lacks its access mode."},
+    {"Quota", "Quota", "is waiting for its namespace's quota",
+     "Ask for less, end other jobs, or have the quota raised."},
+    {"Kueue", "Queued", "is waiting", "It starts when Kueue admits it."},
+    {"Evicted", "Preempted", "was stopped",
+     "It starts again when Kueue admits it, and uses no retry."},
+    {"NoGPU", "NoGPU", "can never start here",
+     "Ask for no GPU. If the machine has one, see that `nvidia-smi` works, and run `wherry stop` "
+     "so "
+     "that the server looks again."},
+    {"Unschedulable", "NeverFits", "can never start here",
+     "Ask for less, or for fewer replicas. `capacity` in config.yaml sets what the machine hands "
+     "out."},
+    {NULL, "Queued", "is waiting for room",
+     "It starts when there is room. `wherry get jobs` shows what runs; to start sooner, suspend "
+     "one "
+     "of those or ask for less."},
+};
+
 void advise_on_wait(json_t *why, const char *name, const char *reason, const char *message) {
-    if (text_is(reason, "Blocked"))
-        say(why, "Blocked", json_textf("%s.", message),
-            json_string("Make what is missing; it then starts by itself."));
-    else if (!text_is(reason, "Unschedulable"))
-        say(why, "Queued", json_textf("%s is waiting for room: %s.", name, message),
-            json_string("It starts when there is room. `wherry get jobs` shows what runs; to "
-                        "start sooner, suspend one of those or ask for less."));
-    else if (strstr(message, "no GPU"))
-        say(why, "NoGPU", json_textf("%s can never start here: %s.", name, message),
-            json_string("Ask for no GPU. If the machine has one, see that `nvidia-smi` works, "
-                        "and run `wherry stop` so that the server looks again."));
-    else
-        say(why, "NeverFits", json_textf("%s can never start here: %s.", name, message),
-            json_string("Ask for less, or for fewer replicas. `capacity` in config.yaml sets "
-                        "what the machine hands out."));
+    if (text_is(reason, "Unschedulable") && strstr(message, "no GPU"))
+        reason = "NoGPU";
+    size_t i = 0;
+    while (WAITS[i].reason && !text_is(WAITS[i].reason, reason))
+        i++;
+    say(why, WAITS[i].cause,
+        WAITS[i].lead ? json_textf("%s %s: %s.", name, WAITS[i].lead, message)
+                      : json_textf("%s.", message),
+        json_string(WAITS[i].fix));
 }

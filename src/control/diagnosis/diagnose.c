@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "control/diagnosis/advice.h"
 #include "control/diagnosis/traceback.h"
+#include "control/diagnosis/wait.h"
 #include "history/attempts.h"
 #include "model/job.h"
 #include "model/pod.h"
@@ -13,29 +14,23 @@ static bool is_pod(const json_t *subject) {
     return json_is_at(subject, "kind", "Pod");
 }
 
+static bool backs_off(const json_t *pod) {
+    static const char *const LISTS[] = {"status.initContainerStatuses", "status.containerStatuses"};
+    return json_find(json_at(pod, LISTS[0]), "state.waiting.reason", "CrashLoopBackOff") ||
+           json_find(json_at(pod, LISTS[1]), "state.waiting.reason", "CrashLoopBackOff");
+}
+
 /* A pod's status, as if it were a job's progress. */
 static json_t *progress_of_pod(const json_t *pod) {
-    const json_t *scheduling = object_condition(pod, "PodScheduled");
-    const char *state = pod_phase(pod);
-    const char *reason = json_string_at(pod, "status.reason");
-    const char *message = json_string_at(pod, "status.message");
-    if (json_is_at(scheduling, "status", "False")) {
-        state = reason = json_string_or(scheduling, "reason", "Queued");
-        message = json_string_at(scheduling, "message");
-    }
-    static const char *const LISTS[] = {"status.initContainerStatuses", "status.containerStatuses"};
-    for (size_t i = 0; i < G_N_ELEMENTS(LISTS) && !pod_is_finished(pod); i++) {
-        if (json_find(json_at(pod, LISTS[i]), "state.waiting.reason", "CrashLoopBackOff"))
-            state = "Restarting";
-        const json_t *blocked =
-            json_find(json_at(pod, LISTS[i]), "state.waiting.reason", "CreateContainerConfigError");
-        if (blocked) {
-            state = "Queued";
-            reason = "Blocked";
-            message = json_string_at(blocked, "state.waiting.message");
-        }
-    }
-    return json_pack("{s:s, s:s*, s:s*}", "state", state, "reason", reason, "message", message);
+    Wait wait = pod_is_finished(pod) ? (Wait){0} : pod_wait(pod, object_name(pod), true);
+    g_autofree char *message = wait.message;
+    if (message)
+        return json_pack("{s:s, s:s, s:s}", "state", wait.is_for_ever ? "Unschedulable" : "Queued",
+                         "reason", wait.reason, "message", message);
+    return json_pack("{s:s, s:O*, s:O*}", "state",
+                     !pod_is_finished(pod) && backs_off(pod) ? "Restarting" : pod_phase(pod),
+                     "reason", json_at(pod, "status.reason"), "message",
+                     json_at(pod, "status.message"));
 }
 
 static json_t *progress_of(const json_t *subject) {
@@ -174,8 +169,16 @@ static void explain_failure(json_t *why, const json_t *subject, const json_t *pr
         add_note(why, "%s failed too.", others);
 }
 
-json_t *diagnose(const json_t *subject, const json_t *suspects) {
+json_t *diagnose(const json_t *subject, const json_t *suspects, const json_t *pending_pod) {
     json_auto_t *progress = progress_of(subject);
+    /* Another operator's status says nothing of why its pods wait. */
+    json_auto_t *of_pod = pending_pod && job_is_external(subject) && !job_is_finished(subject)
+                              ? progress_of_pod(pending_pod)
+                              : NULL;
+    if (json_at(of_pod, "message")) {
+        json_decref(progress);
+        progress = json_incref(of_pod);
+    }
     const char *name = object_name(subject);
     const char *state = json_string_at(progress, "state");
     const char *reason = json_string_at(progress, "reason");
@@ -207,6 +210,8 @@ json_t *diagnose(const json_t *subject, const json_t *suspects) {
                  text_plural(retries));
     else if (retries)
         add_note(why, "Retries used: %d.", retries);
+    if (job_is_external(subject) && !json_is_at(subject, "kind", "Job"))
+        add_note(why, "Another operator runs this job.");
     EACH_ITEM(replica, json_at(progress, "tolerated")) {
         add_note(why, "%s failed, which does not fail this job.", json_string_value(replica));
     }

@@ -5,5 +5,6 @@
 /* The records of `attempts` that may explain the subject's state, in a new array. */
 json_t *diagnosis_suspects(const json_t *subject, const json_t *attempts);
 
-/* Each of `suspects` has been given `logEnd`, the text at the end of its log. */
-json_t *diagnose(const json_t *subject, const json_t *suspects);
+/* Each of `suspects` has been given `logEnd`, the text at the end of its log. `pending_pod` is one
+ * of its pods that has not started, or NULL. */
+json_t *diagnose(const json_t *subject, const json_t *suspects, const json_t *pending_pod);

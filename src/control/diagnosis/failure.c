@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "control/diagnosis/traceback.h"
+#include "model/pod.h"
 
 enum { EVIDENCE_LINES = 8, NOT_FOUND_CODE = 127, LAST_SIGNAL = 31 };
 
@@ -114,6 +115,13 @@ static void read_log(Failure *failure, const json_t *ending, const char *log, bo
         read_missing_things(failure, log);
 }
 
+static Cause cause_of_disruption(const json_t *disruption) {
+    const char *reason = json_string_or(disruption, "reason", "");
+    return g_str_has_prefix(reason, "Evict")     ? CAUSE_EVICTED
+           : g_str_has_prefix(reason, "Preempt") ? CAUSE_PREEMPTED
+                                                 : CAUSE_NODE_LOST;
+}
+
 Failure failure_read(const json_t *ending, const char *log_end, bool has_peers) {
     const char *reason = json_string_at(ending, "reason");
     const char *message = json_string_at(ending, "message");
@@ -123,7 +131,10 @@ Failure failure_read(const json_t *ending, const char *log_end, bool has_peers) 
         .time = time_at(ending, "finishedAt"),
         .could_not_start = text_is(reason, "StartError"),
     };
-    if (failure.could_not_start)
+    if (json_at(ending, "disruption")) {
+        failure.cause = cause_of_disruption(json_at(ending, "disruption"));
+        message = json_string_at(ending, "disruption.message");
+    } else if (failure.could_not_start)
         failure.cause = CAUSE_CANNOT_START;
     else if (text_is(reason, "OOMKilled"))
         failure.cause = CAUSE_OUT_OF_MEMORY;
@@ -134,15 +145,19 @@ Failure failure_read(const json_t *ending, const char *log_end, bool has_peers) 
         read_log(&failure, ending, log_end, has_peers);
     else
         failure.detail = g_strdup(message);
-    if (failure.could_not_start && message)
-        note(&failure, CAUSE_MISSING_COMMAND, "^command not found: (.+)", message);
+    if (failure.could_not_start && message &&
+        !note(&failure, CAUSE_MISSING_COMMAND, "^command not found: (.+)", message))
+        note(&failure, CAUSE_MISSING_COMMAND,
+             "exec: \"(.+?)\": (?:executable file not found|stat .*no such file)", message);
     return failure;
 }
 
 Failure failure_of_pod(const json_t *pod) {
+    json_auto_t *disruption = pod_disruption(pod);
     return (Failure){
-        .cause = CAUSE_POD_FAILED,
-        .detail = g_strdup(json_string_or(pod, "status.message", "its pod failed")),
+        .cause = disruption ? cause_of_disruption(disruption) : CAUSE_POD_FAILED,
+        .detail = g_strdup(json_string_or(disruption, "message",
+                                          json_string_or(pod, "status.message", "its pod failed"))),
     };
 }
 
@@ -153,7 +168,7 @@ void failure_clear(Failure *failure) {
 }
 
 bool failure_is_from_outside(const Failure *failure) {
-    return failure->cause == CAUSE_KILLED || failure->cause == CAUSE_LOST;
+    return failure->cause >= CAUSE_KILLED && failure->cause <= CAUSE_NODE_LOST;
 }
 
 static Micros effective_time(const Failure *failure) {
@@ -187,6 +202,12 @@ char *failure_describe(const Failure *failure) {
         return g_strdup_printf("was ended by %s (exit code %d)", name, code);
     case CAUSE_LOST:
         return g_strdup("was lost");
+    case CAUSE_EVICTED:
+        return g_strdup("was evicted");
+    case CAUSE_PREEMPTED:
+        return g_strdup("was preempted");
+    case CAUSE_NODE_LOST:
+        return g_strdup("lost its node");
     case CAUSE_POD_FAILED:
         return g_strdup_printf("failed (%s)", failure->detail);
     default:

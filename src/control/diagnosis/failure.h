@@ -13,8 +13,11 @@ typedef enum {
     CAUSE_MISSING_FILE,
     CAUSE_CANNOT_START,
     CAUSE_CRASH,
-    CAUSE_KILLED,
+    CAUSE_KILLED, /* from here to CAUSE_NODE_LOST, the program did nothing wrong */
     CAUSE_LOST,
+    CAUSE_EVICTED,
+    CAUSE_PREEMPTED,
+    CAUSE_NODE_LOST,
     CAUSE_POD_FAILED, /* for a reason of the pod's, such as its deadline */
     CAUSE_LOST_PEER,
 } Cause;

@@ -4,6 +4,7 @@
 #include "cluster/mirror.h"
 #include "control/training/children.h"
 #include "control/training/plan.h"
+#include "model/job.h"
 
 #define FIRST_RETRY (10 * MILLISECOND)
 #define LONGEST_RETRY (10 * SECOND)
@@ -30,6 +31,7 @@ typedef struct {
     json_t *addresses;
     Plan plan;        /* while it is being carried out */
     char *superseded; /* the version of the job that our last write replaced */
+    char *refusal;    /* why a child could not be made */
     GList due_link;
     guint timer;
     int calls;    /* under way */
@@ -62,6 +64,7 @@ static void tracked_free(void *data) {
     json_decref(tracked->job);
     json_decref(tracked->addresses);
     g_free(tracked->superseded);
+    g_free(tracked->refusal);
     g_free(tracked);
 }
 
@@ -94,6 +97,10 @@ static void end_pass(Tracked *tracked) {
     if (tracked->call_failed)
         wake = g_get_real_time() + backoff(FIRST_RETRY, LONGEST_RETRY, tracked->failures);
     tracked->failures = tracked->call_failed ? tracked->failures + 1 : 0;
+    if (!tracked->call_failed && tracked->refusal) {
+        g_clear_pointer(&tracked->refusal, g_free);
+        tracked->wants_pass = true;
+    }
     tracked->call_failed = false;
     g_clear_handle_id(&tracked->timer, g_source_remove);
     if (wake)
@@ -109,14 +116,12 @@ static void on_called(json_t *unused, const GError *error, void *data) {
         end_pass(tracked);
 }
 
-/* Without this, a name that is taken would leave the job waiting with nothing said. */
+/* The first reason stands while they go on, or the status would change with every try. */
 static void report_refusal(Tracked *tracked, const GError *error) {
-    enum { FAILURES_BEFORE_REPORT = 3 };
-    if (tracked->failures != FAILURES_BEFORE_REPORT)
+    if (tracked->refusal || error_is(error, WHERRY_ERROR_CONFLICT))
         return;
-    Cluster *cluster = tracked->controller->cluster;
-    json_auto_t *event = event_new(tracked->job, true, "FailedCreate", error->message);
-    cluster->create(cluster, KIND_EVENT, event, 0, NULL, NULL);
+    tracked->refusal = g_strdup(error->message);
+    tracked->wants_pass = true;
 }
 
 static void on_created(json_t *child, const GError *error, void *data) {
@@ -139,6 +144,10 @@ static void change_children(Tracked *tracked) {
     EACH_ITEM(object, tracked->plan.to_update) {
         tracked->calls++;
         cluster->update(cluster, kind_id_of(object), object, 0, on_called, tracked);
+    }
+    EACH_ITEM(changes, tracked->plan.to_patch) {
+        tracked->calls++;
+        cluster->patch(cluster, ref_to(KIND_POD, changes), changes, on_called, tracked);
     }
     EACH_ITEM(object, tracked->plan.to_create) {
         KindId kind = kind_id_of(object);
@@ -198,13 +207,51 @@ static void list_children(Tracked *tracked) {
     }
 }
 
+static void on_runtime_read(json_t *runtime, const GError *error, void *data) {
+    Tracked *tracked = data;
+    Cluster *cluster = tracked->controller->cluster;
+    json_auto_t *job = json_deep_copy(tracked->job);
+    g_auto(Findings) findings = {0};
+    g_autoptr(GError) failure = NULL;
+    if (error && !error_is(error, WHERRY_ERROR_NOT_FOUND))
+        failure = g_error_copy(error);
+    else if (!admit_train_job_runtime(job, runtime, &findings))
+        error_set(&failure, WHERRY_ERROR_INVALID, "%s",
+                  json_string_at(json_array_get(findings.errors, 0), "message"));
+    if (failure) {
+        report_refusal(tracked, failure);
+        on_called(NULL, failure, tracked);
+        return;
+    }
+    json_auto_t *changes = json_object();
+    object_set_annotation(changes, ANNOTATION_RUNTIME, object_annotation(job, ANNOTATION_RUNTIME));
+    cluster->patch(cluster, ref_to(KIND_TRAIN_JOB, job), changes, on_called, tracked);
+}
+
+/* Admission has done this, unless the job was sent straight to a cluster. */
+static bool seek_runtime(Tracked *tracked) {
+    const json_t *job = tracked->job;
+    if (tracked->kind != KIND_TRAIN_JOB || object_annotation(job, ANNOTATION_RUNTIME) ||
+        object_is_deleting(job))
+        return false;
+    Cluster *cluster = tracked->controller->cluster;
+    tracked->calls++;
+    cluster->get(cluster, runtime_ref(job), on_runtime_read, tracked);
+    return true;
+}
+
 static void carry_out_plan(Tracked *tracked) {
     Cluster *cluster = tracked->controller->cluster;
+    bool is_seeking = seek_runtime(tracked);
     if (tracked->plan.wanted_addresses) {
         tracked->calls++;
         cluster->reserve(cluster, tracked->job, tracked->plan.wanted_addresses, on_reserved,
                          tracked);
-    } else if (tracked->plan.status) {
+    }
+    /* Until there is a refusal to tell of, the status waits for the pass that has the answer. */
+    if ((is_seeking || tracked->plan.wanted_addresses) && !tracked->refusal)
+        return;
+    if (tracked->plan.status) {
         json_auto_t *job = json_copy(tracked->job);
         json_put(job, "status", json_incref(tracked->plan.status));
         g_free(tracked->superseded);
@@ -226,7 +273,8 @@ static void run_pass(Tracked *tracked) {
         tracked->controller->passes++;
         json_auto_t *children = children_list(&tracked->children);
         tracked->plan =
-            plan_job(tracked->kind, tracked->job, children, tracked->addresses, g_get_real_time());
+            plan_job(tracked->kind, tracked->job,
+                     (Facts){children, tracked->addresses, tracked->refusal, g_get_real_time()});
         carry_out_plan(tracked);
     } else {
         list_children(tracked);
@@ -262,7 +310,8 @@ static Tracked *track(TrainingController *controller, json_t *job) {
 static void on_job(WatchEvent event, json_t *job, void *data) {
     TrainingController *controller = data;
     Tracked *tracked = g_hash_table_lookup(controller->jobs, object_uid(job));
-    bool is_gone = event == WATCH_DELETED || object_is_settled(kind_id_of(job), job);
+    bool is_gone =
+        event == WATCH_DELETED || job_is_external(job) || object_is_settled(kind_id_of(job), job);
     if (is_gone && (!tracked || !tracked->calls)) {
         g_hash_table_remove(controller->jobs, object_uid(job));
         return;
@@ -317,7 +366,8 @@ static void on_child(WatchEvent event, json_t *child, void *data) {
 static void watch_children(TrainingController *controller) {
     for (size_t i = 0; i < G_N_ELEMENTS(CHILD_KINDS); i++)
         controller->watches[i] = controller->cluster->watch(
-            controller->cluster, &(Query){.kind = CHILD_KINDS[i]}, NULL, on_child, controller);
+            controller->cluster, &(Query){.kind = CHILD_KINDS[i], .cached = true}, NULL, on_child,
+            controller);
 }
 
 TrainingController *training_controller_new(Cluster *cluster) {

@@ -53,8 +53,13 @@ static void read_containers(const Training *training, Observed *seen) {
     else
         seen->state = text_is(pod_phase(pod), "Running") ? REPLICA_RUNNING : REPLICA_PENDING;
 
+    /* A kubelet would go on trying a command that is not there. */
+    if (seen->is_backing_off && json_is_at(retried, "reason", "StartError"))
+        seen->state = REPLICA_FAILED;
+
     const json_t *ending = failed ? failed : retried;
-    if (seen->state == REPLICA_FAILED && (cut_short || !failed))
+    json_auto_t *disruption = pod_disruption(pod);
+    if (seen->state == REPLICA_FAILED && (cut_short || disruption || !ending))
         seen->failure = failure_of_pod(pod);
     else if (ending)
         seen->failure = failure_read(ending, json_string_or(ending, "message", ""),
@@ -85,8 +90,9 @@ Observation observe(const Training *training, const json_t *pods, const json_t *
             seen->state = REPLICA_LOST;
         else
             read_containers(training, seen);
-        seen->was_preempted =
-            json_is_at(object_condition(seen->pod, "DisruptionTarget"), "status", "True");
+        /* A pod that was evicted for what it used is likely to be so again. */
+        json_auto_t *disruption = pod_disruption(seen->pod);
+        seen->was_preempted = disruption && !json_is_at(disruption, "reason", "Evicted");
         if (json_object_get(completed, seen->replica->label))
             seen->state = REPLICA_SUCCEEDED;
     }

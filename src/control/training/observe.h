@@ -28,6 +28,10 @@ typedef struct {
     Observed *replicas;
     guint count;
     json_t *surplus; /* pods of no replica */
+
+    /* Borrowed, and set by the caller; either may be NULL. */
+    const json_t *group;
+    const char *refusal; /* why the last child could not be made */
 } Observation;
 
 /* `pods` is an array, which must outlive the result. */

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/text.h"
+#include "control/training/waiting.h"
 #include "model/job.h"
 
 /* How long a replica that only lost a peer waits for that peer to show what happened to it. */
@@ -230,7 +231,9 @@ static bool settle_losses(Pass *pass) {
         if (seen->state != REPLICA_LOST &&
             (seen->state != REPLICA_MISSING || !json_true_at(pass->progress, "started")))
             continue;
-        Observed lost = {seen->replica, .failure = {.cause = CAUSE_LOST}};
+        json_auto_t *disruption = pod_disruption(seen->pod);
+        g_auto(Failure) failure = disruption ? failure_of_pod(seen->pod) : (Failure){CAUSE_LOST};
+        Observed lost = {seen->replica, .failure = failure};
         restart_group(pass, &lost, seen->was_preempted || was_resized);
         return true;
     }
@@ -291,34 +294,27 @@ static bool settle_dead_end(Pass *pass) {
     return culprit != NULL;
 }
 
-static const json_t *find_blocked(const json_t *pod) {
-    static const char REASON[] = "CreateContainerConfigError";
-    const json_t *status =
-        json_find(json_at(pod, "status.initContainerStatuses"), "state.waiting.reason", REASON);
-    status = status ? status
-                    : json_find(json_at(pod, "status.containerStatuses"), "state.waiting.reason",
-                                REASON);
-    return json_at(status, "state.waiting");
+static bool report_waiting(Pass *pass, bool is_running) {
+    Wait wait = find_wait(pass->observation, is_running, pass->now);
+    g_autofree char *message = wait.message;
+    if (wait.look_again)
+        wake_at(pass, wait.look_again);
+    if (message)
+        enter(pass, wait.is_for_ever ? "Unschedulable" : "Queued", wait.reason, "%s", message);
+    else if (state_is(pass, "Queued") || state_is(pass, "Unschedulable"))
+        enter(pass, "Created", "Starting", "%s is starting", object_name(pass->training->job));
+    return message != NULL;
 }
 
-static bool report_waiting(Pass *pass, bool is_running) {
-    EACH_OBSERVED(seen, pass->observation) {
-        if (seen->state != REPLICA_PENDING)
-            continue;
-        const json_t *blocked = find_blocked(seen->pod);
-        const json_t *scheduling = object_condition(seen->pod, "PodScheduled");
-        const char *reason = json_string_or(scheduling, "reason", "");
-        if (blocked)
-            enter(pass, "Queued", "Blocked", "%s cannot start: %s", seen->replica->label,
-                  json_string_or(blocked, "message", ""));
-        else if (json_is_at(scheduling, "status", "False") && !is_running)
-            enter(pass, text_is(reason, "Unschedulable") ? reason : "Queued", reason, "%s",
-                  json_string_or(scheduling, "message", ""));
-        else
-            continue;
-        return true;
-    }
-    return false;
+/* A queue takes its room back from a whole group at once. */
+static bool settle_eviction(Pass *pass) {
+    const json_t *status = json_at(pass->observation->group, "status");
+    if (!json_is_at(status, "reason", "Evicted") ||
+        !(any_is(pass, REPLICA_RUNNING) || any_is(pass, REPLICA_PENDING)))
+        return false;
+    begin_attempt(pass);
+    enter(pass, "Queued", "Evicted", "%s", json_string_or(status, "message", ""));
+    return true;
 }
 
 static void report_activity(Pass *pass) {
@@ -335,8 +331,12 @@ static void report_activity(Pass *pass) {
     }
     bool is_whole = !any_is(pass, REPLICA_LEAVING) &&
                     (!any_is(pass, REPLICA_MISSING) || pass->training->dialect == DIALECT_BATCH);
-    if (!report_waiting(pass, is_running) && is_running &&
-        (is_whole || !state_is(pass, "Restarting")))
+    gint64 placed = 0;
+    EACH_OBSERVED(seen, pass->observation) {
+        placed += seen->state >= REPLICA_SUCCEEDED || json_at(seen->pod, "spec.nodeName");
+    }
+    if (!report_waiting(pass, is_running && placed >= pass->training->least_members) &&
+        is_running && (is_whole || !state_is(pass, "Restarting")))
         enter(pass, "Running", "Running", "%s is running", object_name(pass->training->job));
 }
 
@@ -386,7 +386,8 @@ Micros outcome_advance(const Training *training, const Observation *observation,
     }
     take_notes(pass);
     if (!settle_success(pass) && !settle_suspension(pass) && !settle_limits(pass) &&
-        !settle_losses(pass) && !settle_failures(pass) && !settle_dead_end(pass))
+        !settle_eviction(pass) && !settle_losses(pass) && !settle_failures(pass) &&
+        !settle_dead_end(pass))
         report_activity(pass);
     json_put(progress, "replicas", json_integer(observation->count));
     static const char *const LISTS[] = {"completed", "replaced"};

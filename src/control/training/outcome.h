@@ -6,6 +6,7 @@
  *   started       whether every pod of this attempt has existed
  *   notBefore     when pods may be made again
  *   tolerated     the failed replicas that the job goes on without
+ *   checked       the generation of the spec that is known to be valid
  *   culprit       the replica that failed the job */
 #pragma once
 #include "control/training/observe.h"

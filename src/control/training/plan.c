@@ -4,6 +4,7 @@
 #include "control/training/outcome.h"
 #include "control/training/pods.h"
 #include "control/training/status.h"
+#include "model/admit.h"
 #include "model/job.h"
 
 /* How long the other workers of a job that has succeeded get to finish by themselves. */
@@ -38,10 +39,11 @@ static void stop(Planner *planner, json_t *pod, const char *why) {
         discard(planner, pod);
         return;
     }
-    json_t *stopped = json_copy(pod);
+    json_t *stopped = object_new(KIND_POD, object_namespace(pod), object_name(pod));
+    json_put(stopped, "metadata.uid", json_text(object_uid(pod)));
     object_set_annotation(stopped, ANNOTATION_STOPPED, why);
     json_put(stopped, "spec.activeDeadlineSeconds", json_integer(1));
-    json_array_append_new(planner->plan->to_update, stopped);
+    json_array_append_new(planner->plan->to_patch, stopped);
 }
 
 static json_t *missing_addresses(const Training *training, const json_t *addresses) {
@@ -107,7 +109,8 @@ static void keep_running(Planner *planner, const json_t *addresses) {
         }
     }
     keep_group(planner);
-    if (!earlier_attempt_remains)
+    const char *phase = json_string_or(planner->group, "status.phase", "Scheduled");
+    if (!earlier_attempt_remains && text_is(phase, "Scheduled"))
         create_missing(planner, addresses, room);
 }
 
@@ -216,7 +219,7 @@ static void plan_children(Planner *planner, const json_t *addresses) {
         announce_tolerated_failures(planner);
     }
     bool stopped = (has_ended || is_suspended) && has_stopped(planner);
-    planner->plan->release_addresses = stopped;
+    planner->plan->release_addresses = stopped && !job_is_stopped(planner->training->job);
     json_put(progress, "stopped", json_boolean(stopped));
     gint64 active = 0;
     EACH_OBSERVED(seen, planner->observation) {
@@ -227,12 +230,33 @@ static void plan_children(Planner *planner, const json_t *addresses) {
         expire(planner);
 }
 
-Plan plan_job(KindId kind, const json_t *job, const json_t *children, const json_t *addresses,
-              Micros now) {
-    Plan plan = {NULL, json_array(), json_array(), json_array()};
-    if (object_is_deleting(job) ||
+/* What was sent straight to a cluster has passed no admission of ours. NULL if it is sound. */
+static char *find_fault(KindId kind, const json_t *job, const char *refusal) {
+    if (kind == KIND_TRAIN_JOB && !object_annotation(job, ANNOTATION_RUNTIME))
+        return g_strdup(refusal ? refusal : "its runtime is being looked up");
+    if (json_same(json_at(job, "status.progress.checked"), json_at(job, "metadata.generation")))
+        return NULL;
+    json_auto_t *copy = json_deep_copy(job);
+    g_auto(Findings) findings = {0};
+    if (admit(kind_get(kind), copy, NULL, UNKNOWN_FIELDS_IGNORE, &findings))
+        return NULL;
+    const json_t *first = json_array_get(findings.errors, 0);
+    return g_strjoin(": ", json_string_at(first, "field"), json_string_at(first, "message"), NULL);
+}
+
+Plan plan_job(KindId kind, const json_t *job, Facts facts) {
+    const json_t *children = facts.children;
+    Micros now = facts.now;
+    Plan plan = {NULL, json_array(), json_array(), json_array(), json_array()};
+    if (object_is_deleting(job) || job_is_external(job) ||
         text_is(json_string_value(job_policy(job, "managedBy")), "kueue.x-k8s.io/multikueue"))
         return plan;
+    g_autofree char *fault = find_fault(kind, job, facts.refusal);
+    if (fault) {
+        if (!job_is_finished(job) && !json_is_at(job, "status.progress.message", fault))
+            plan.status = status_of_invalid(job, fault, now);
+        return plan;
+    }
     json_auto_t *pods = json_array();
     EACH_ITEM(child, children) {
         if (json_is_at(child, "kind", "Pod"))
@@ -240,16 +264,19 @@ Plan plan_job(KindId kind, const json_t *job, const json_t *children, const json
     }
     json_t *old = json_at(job, "status.progress");
     json_auto_t *progress = old ? json_copy(old) : json_object();
+    json_put(progress, "checked", json_incref(json_at(job, "metadata.generation")));
+    json_t *group = json_find(children, "kind", "PodGroup");
     g_autoptr(Training) training = training_describe(kind, job);
     if (!job_is_finished(job)) {
         g_auto(Observation) before = observe(training, pods, progress);
+        before.group = group;
+        before.refusal = facts.refusal;
         plan.wake = outcome_advance(training, &before, progress, now);
     }
     /* The notes may now put the same pods in another light. */
     g_auto(Observation) observation = observe(training, pods, progress);
-    Planner planner = {training, &observation, pods, json_find(children, "kind", "PodGroup"),
-                       progress, now,          &plan};
-    plan_children(&planner, addresses);
+    Planner planner = {training, &observation, pods, group, progress, now, &plan};
+    plan_children(&planner, facts.addresses);
     announce(&planner);
     json_auto_t *status = status_render(training, &observation, progress, now);
     if (!json_same(status, json_at(job, "status")))
@@ -261,6 +288,7 @@ void plan_clear(Plan *plan) {
     json_decref(plan->status);
     json_decref(plan->to_create);
     json_decref(plan->to_update);
+    json_decref(plan->to_patch);
     json_decref(plan->to_delete);
     json_decref(plan->wanted_addresses);
     *plan = (Plan){0};

@@ -8,15 +8,22 @@ typedef struct {
     json_t *status; /* NULL if it stays as it is */
     json_t *to_create;
     json_t *to_update;
+    json_t *to_patch;         /* merge patches, each with the kind and name of its pod */
     json_t *to_delete;        /* perhaps the job itself */
-    json_t *wanted_addresses; /* if set, plan again with them, and ignore the rest */
+    json_t *wanted_addresses; /* if set, plan again with them: its pods are left out */
     bool release_addresses;
     Micros wake; /* when to look again, or 0 */
 } Plan;
 
-/* `children` is an array of the job's pods and its pod group. `addresses` may be NULL. */
-Plan plan_job(KindId kind, const json_t *job, const json_t *children, const json_t *addresses,
-              Micros now);
+/* What a pass goes by. */
+typedef struct {
+    const json_t *children;  /* an array of the job's pods and its pod group */
+    const json_t *addresses; /* or NULL */
+    const char *refusal;     /* why the last pass could not make a child, or NULL */
+    Micros now;
+} Facts;
+
+Plan plan_job(KindId kind, const json_t *job, Facts facts);
 
 void plan_clear(Plan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)

@@ -60,6 +60,7 @@ static void annotate(const Training *training, const Replica *replica, gint64 at
     g_autofree char *output = job_output_name(training->job);
     object_set_annotation(pod, ANNOTATION_OUTPUT, output);
     object_set_annotation(pod, ANNOTATION_REPLICA, replica->label);
+    object_set_annotation(pod, ANNOTATION_ROLE, replica->role->type);
     annotate_number(pod, ANNOTATION_ATTEMPT, attempt);
     annotate_number(pod, ANNOTATION_SHARE, count_sharers(training));
     if (training->processes)
@@ -75,8 +76,8 @@ static void label(const Training *training, const Replica *replica, json_t *pod)
     if (training->dialect > DIALECT_V1)
         return;
     object_set_label(pod, KUBEFLOW "job-name", job);
-    object_set_label(pod, KUBEFLOW "replica-type", replica->role->type);
-    pod_add_label(pod, KUBEFLOW "replica-index", "%d", (int)replica->index);
+    object_set_label(pod, LABEL_REPLICA_TYPE, replica->role->type);
+    pod_add_label(pod, LABEL_REPLICA_INDEX, "%d", (int)replica->index);
     pod_add_label(pod, KUBEFLOW "operator-name", "%s-controller",
                   kind_get(training->kind)->singular);
     if (replica == training->leader)
@@ -117,6 +118,9 @@ json_t *replica_pod_new(const Training *training, const Replica *replica, const 
     annotate(training, replica, attempt, pod);
     json_put(pod, "spec.restartPolicy",
              json_string(restart_policy(training, replica->role->restart)));
+    if (!json_at(pod, "spec.schedulerName"))
+        json_put(pod, "spec.schedulerName",
+                 json_incref(json_at(training->job, "spec.schedulerName")));
     if (!json_at(pod, "spec.priorityClassName"))
         json_put(pod, "spec.priorityClassName", json_text(priority_class(training)));
     keep_last_words(json_at(pod, "spec.initContainers"));
@@ -139,5 +143,13 @@ json_t *pod_group_new(const Training *training) {
                        "minResources", resources_to_json(training_least_resources(training)),
                        "priorityClassName", priority_class(training), "queue",
                        json_string_at(job_policy(training->job, "schedulingPolicy"), "queue")));
+    for (guint i = 0; json_at(group, "spec.queue") && i < training->roles->len; i++) {
+        const Role *role = training->roles->pdata[i];
+        if (role->count)
+            json_array_append_new(json_edit_array(group, "spec.podSets"),
+                                  json_pack("{s:s, s:I, s:{s:O}}", "name", role->type, "count",
+                                            (json_int_t)role->count, "template", "spec",
+                                            json_at(role->template, "spec")));
+    }
     return group;
 }

@@ -56,9 +56,9 @@ static void describe(Training *training) {
     training->one_success_suffices = true;
     training->least_members = elastic_bound(training, "minReplicas", "maxReplicas") + !!master;
     workers->port = json_integer_or(elastic_policy(training), "rdzvPort", workers->port);
-    Replica *host = rendezvous_replica(training);
-    if (host)
-        host->listens = true;
+    /* The rendezvous may make any of them the first rank, which the others then look up by name. */
+    for (guint i = 0; i < training->replicas->len; i++)
+        ((Replica *)training->replicas->pdata[i])->listens = true;
 }
 
 static void add_if_given(json_t *pod, const char *name, const json_t *value) {

@@ -230,3 +230,17 @@ json_t *status_render(const Training *training, const Observation *observation, 
     }
     return status;
 }
+
+json_t *status_of_invalid(const json_t *job, const char *fault, Micros now) {
+    json_t *status = json_at(job, "status") ? json_copy(json_at(job, "status")) : json_object();
+    json_put(status, "progress.state", json_string("Unschedulable"));
+    json_put(status, "progress.reason", json_string("InvalidSpec"));
+    json_put(status, "progress.message", json_text(fault));
+    Conditions list = {.conditions = json_edit_array(status, "conditions")};
+    drop(&list, "Unschedulable");
+    json_array_append_new(list.conditions,
+                          json_pack("{s:s, s:s, s:s, s:o, s:o}", "type", "Unschedulable", "status",
+                                    "True", "reason", "InvalidSpec", "message", json_text(fault),
+                                    "lastTransitionTime", time_json(now)));
+    return status;
+}

@@ -4,3 +4,6 @@
 
 json_t *status_render(const Training *training, const Observation *observation, json_t *progress,
                       Micros now);
+
+/* For a job whose spec is at fault, which keeps what it has and waits for an edit. */
+json_t *status_of_invalid(const json_t *job, const char *fault, Micros now);

@@ -37,7 +37,7 @@ static void test_a_job_from_start_to_end(void) {
 
 static void test_addresses_come_before_pods(void) {
     g_auto(World) world = world_new(KIND_TF_JOB, "Worker: 2", "Never", "");
-    g_auto(Plan) plan = plan_job(world.kind, world.job, world.children, NULL, world.now);
+    g_auto(Plan) plan = plan_job(world.kind, world.job, (Facts){world.children, .now = world.now});
     assert_json(plan.wanted_addresses, "{j-worker-0: 2222, j-worker-1: 2222}");
     g_assert_null(json_find(plan.to_create, "kind", "Pod"));
 }
@@ -45,7 +45,8 @@ static void test_addresses_come_before_pods(void) {
 static void test_a_steady_job_writes_nothing(void) {
     g_auto(World) world = running("Worker: 2", "Never", "");
     g_auto(Plan) plan =
-        plan_job(world.kind, world.job, world.children, world.addresses, world.now + 99 * SECOND);
+        plan_job(world.kind, world.job,
+                 (Facts){world.children, world.addresses, .now = world.now + 99 * SECOND});
     g_assert_null(plan.status);
     g_assert_cmpint(plan.wake, ==, 0);
 }
@@ -90,8 +91,11 @@ static void test_a_group_restarts_once_all_have_gone(void) {
     world_exit(&world, "worker-1", 137, NULL);
     assert_pass(&world, "[delete worker-0, delete worker-1, tell TFJobRestarting]");
     json_array_remove(world.children, json_array_size(world.children) - 1);
-    world.now += 60 * SECOND;
+    world.now += 10 * SECOND;
     assert_pass(&world, "[]");
+    world.now += 60 * SECOND;
+    assert_pass(&world, "[tell TFJobQueued]");
+    assert_progress(&world, "reason", "NodeLost");
     world_reap(&world);
     assert_pass(&world, "[create worker-0, create worker-1]");
     g_assert_cmpstr(object_annotation(world_pod(&world, "worker-0"), ANNOTATION_ATTEMPT), ==, "1");

@@ -53,7 +53,8 @@ bool world_is_running(const World *world, const char *replica) {
 static Plan plan_purely(const World *world) {
     json_auto_t *given = json_pack("[O, O]", world->job, world->children);
     json_auto_t *before = json_deep_copy(given);
-    Plan plan = plan_job(world->kind, world->job, world->children, world->addresses, world->now);
+    Plan plan = plan_job(world->kind, world->job,
+                         (Facts){world->children, world->addresses, .now = world->now});
     g_assert_true(json_equal(given, before));
     return plan;
 }
@@ -71,8 +72,13 @@ static void carry_out(World *world, const Plan *plan, json_t *actions) {
         json_put(object, "metadata.deletionTimestamp", time_json(world->now));
     }
     EACH_ITEM(object, plan->to_update) {
-        note(actions, object_annotation(object, ANNOTATION_STOPPED) ? "stop" : "update", object);
+        note(actions, "update", object);
         json_object_update(json_find(world->children, "metadata.uid", object_uid(object)), object);
+    }
+    EACH_ITEM(changes, plan->to_patch) {
+        json_t *pod = json_find(world->children, "metadata.uid", object_uid(changes));
+        note(actions, "stop", pod);
+        json_object_update_recursive(pod, changes);
     }
     EACH_ITEM(object, plan->to_create) {
         if (json_is_at(object, "kind", "Event")) {

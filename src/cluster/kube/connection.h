@@ -1,0 +1,50 @@
+/* Requests to the API server. They wait their turn, are repeated after a 429, and fail with one
+ * sentence that names the fix. Nothing calls back inline. */
+#pragma once
+#include "cluster/cluster.h"
+#include "cluster/kube/identity.h"
+
+typedef struct Connection Connection;
+
+Connection *connection_new(Identity *identity);
+
+/* What last kept one of the server's own requests from working and has not cleared, or NULL. */
+const char *connection_trouble(const Connection *connection);
+
+typedef struct {
+    const char *method;
+    const char *route;
+    const char *resource;     /* "pods": what a trouble is about */
+    const json_t *body;       /* for PATCH, a merge patch */
+    const char *caller_token; /* NULL for the server's own credential */
+    bool takes_turns;         /* for work in the background, which must not crowd out callers */
+} Exchange;
+
+void connection_send(Connection *connection, Exchange exchange, ClusterDone done, void *data);
+
+/* Whether the API server had no such resource at all, rather than no such object. */
+bool error_is_missing_resource(const GError *error);
+
+typedef struct LineStream LineStream;
+
+typedef struct {
+    /* Without its newline. Only a line that is too long, or is the last, does not end. */
+    void (*line)(const char *text, size_t length, bool ends, void *data);
+
+    /* The stream is gone after this. `error` is NULL if it came to its end. */
+    void (*ended)(const GError *error, void *data);
+} LineHooks;
+
+LineStream *connection_stream(Connection *connection, Exchange exchange, const LineHooks *hooks,
+                              void *data);
+
+bool line_stream_is_open(const LineStream *stream);
+
+/* No hook is called after this, which may be called from `line`. */
+void line_stream_stop(LineStream *stream);
+
+/* Appends `?name=value` or `&name=value`, unless the value is NULL or empty. */
+void route_append(GString *route, const char *name, const char *value);
+
+/* Calls back on the loop's next turn. Takes `result` and `error`. */
+void answer_later(json_t *result, GError *error, ClusterDone done, void *data);

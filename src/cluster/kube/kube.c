@@ -1,0 +1,92 @@
+#include "cluster/kube/kube.h"
+
+#include "base/text.h"
+#include "cluster/kube/parts.h"
+
+#define USUAL_HOST_IMAGE "python:3.11"
+
+/* Kubernetes keeps no peak for a container that has ended. */
+static void read_usage(Cluster *cluster, AttemptRef attempt, ClusterDone done, void *data) {
+    answer_later(json_object(), NULL, done, data);
+}
+
+static void advise(Cluster *cluster, const Kind *kind, const json_t *object, Findings *findings) {
+    const Kube *kube = view_of(cluster)->kube;
+    if (kube->operators[kind->id] == OPERATOR_OTHER && !kind->is_builtin)
+        findings_warn(findings, "",
+                      "another operator runs each %s in this cluster, so its rules for retries "
+                      "and success apply; Wherry only follows and explains the job",
+                      kind->name);
+}
+
+static const char *trouble_of(const Kube *kube) {
+    bool has_some = false, lacks_some = false;
+    for (KindId kind = 0; kind < KIND_COUNT; kind++) {
+        has_some |= kube->operators[kind] > OPERATOR_MISSING && !kind_get(kind)->is_builtin;
+        lacks_some |= kube->operators[kind] == OPERATOR_MISSING;
+    }
+    const char *trouble = connection_trouble(kube->connection);
+    if (!trouble && lacks_some && !has_some)
+        return "the cluster has no CRDs for training jobs; install them with `kubectl apply -k "
+               "deploy`";
+    return trouble ? trouble : lease_trouble(kube->lease);
+}
+
+static json_t *describe(Cluster *cluster) {
+    static const char *const OPERATORS[] = {"unknown", "missing", "wherry", "other"};
+    const Kube *kube = view_of(cluster)->kube;
+    json_t *facts = json_copy(kube->settings);
+    json_put(facts, "server", json_text(identity_config(kube->identity)->server));
+    json_put(facts, "trouble", json_text(trouble_of(kube)));
+    for (KindId kind = 0; kind < KIND_COUNT; kind++) {
+        if (kind_get(kind)->is_job)
+            json_object_set_new(json_edit_object(facts, "operators"), kind_get(kind)->name,
+                                json_string(OPERATORS[kube->operators[kind]]));
+    }
+    return json_pack("{s:s, s:o}", "backEnd", "kube", "cluster", facts);
+}
+
+static Cluster *for_caller(Cluster *cluster, const char *token) {
+    size_t size = token ? strlen(token) + 1 : 0;
+    View *view = g_malloc(sizeof(View) + size);
+    *view = *view_of(cluster);
+    view->is_callers = true;
+    view->token = token ? memcpy(view + 1, token, size) : NULL;
+    return &view->interface;
+}
+
+Cluster *kube_cluster_new(const char *kubeconfig, const char *context, const json_t *settings,
+                          GError **error) {
+    Identity *identity = identity_new(kubeconfig, context, error);
+    if (!identity)
+        return NULL;
+    Kube *kube = g_new(Kube, 1);
+    *kube = (Kube){
+        .identity = identity,
+        .connection = connection_new(identity),
+        .settings = json_pack("{s:s, s:s}", "image", "wherry:" WHERRY_VERSION, "hostImage",
+                              USUAL_HOST_IMAGE),
+        .log_copies = g_hash_table_new(g_str_hash, g_str_equal),
+        .reviews = json_object(),
+    };
+    json_object_update(kube->settings, (json_t *)settings);
+    kube->lease = lease_new(kube->connection);
+    kube->groups = groups_new(kube);
+    kube->kueue = kueue_new(kube);
+    kube->cache = cache_new(kube);
+    View *view = g_new(View, 1);
+    *view = (View){
+        .interface = {.save_log = kube_save_log,
+                      .read_usage = read_usage,
+                      .reserve = kube_reserve,
+                      .release = kube_release,
+                      .advise = advise,
+                      .describe = describe,
+                      .review = kube_review,
+                      .for_caller = for_caller,
+                      .checks_built_in_kinds = true},
+        .kube = kube,
+    };
+    view_add_verbs(&view->interface);
+    return &view->interface;
+}

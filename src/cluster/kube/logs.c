@@ -1,0 +1,201 @@
+/* Copies a container's log from the API server into the format that shims write. After any break
+ * it goes on from the time of the last line that it has. */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/logfile.h"
+#include "base/text.h"
+#include "cluster/kube/feed.h"
+#include "cluster/kube/parts.h"
+#include "model/pod.h"
+#include "shim/log.h"
+#include "shim/protocol.h"
+
+/* The pod's status usually says within this time that the container has ended; and the stream of
+ * one that has, ends within it. */
+enum { SETTLING_MS = 3000, LINES_AT_ONE_TIME = 1000 };
+
+typedef struct {
+    ClusterDone done;
+    void *data;
+} Waiter;
+
+typedef struct {
+    Kube *kube;
+    char *id;
+    char *route;
+    Log log;
+    Micros last_time;
+    int lines_at_last_time;
+    int lines_to_skip;
+    bool is_mid_line;
+    LineStream *stream;
+    guint timer;
+    int failures;
+    bool is_following;
+    bool is_previous; /* its container has been started again, or is about to be */
+    GArray *waiters;  /* NULL until the attempt has ended */
+} Copy;
+
+static gboolean fetch(void *data);
+
+static void write_line(Copy *copy, const char *text, size_t length, bool ends) {
+    do {
+        size_t part = MIN(length, LOG_MAX_TEXT);
+        log_add_record(&copy->log, copy->last_time, text, part, ends && part == length);
+        text += part;
+        length -= part;
+    } while (length);
+}
+
+static void on_line(const char *text, size_t length, bool ends, void *data) {
+    enum { LONGEST_STAMP = 40 };
+    Copy *copy = data;
+    bool goes_on = copy->is_mid_line;
+    copy->is_mid_line = !ends;
+    if (goes_on) {
+        write_line(copy, text, length, ends);
+        return;
+    }
+    const char *space = memchr(text, ' ', MIN(length, LONGEST_STAMP));
+    g_autofree char *stamp = space ? g_strndup(text, (size_t)(space - text)) : NULL;
+    Micros time = time_parse(stamp);
+    /* The kubelet's own complaints have no stamp. Standard output and error are stamped apart, so
+     * only what was asked for again can be told to be old by its time. */
+    bool is_repeat = copy->lines_to_skip > 0 && time <= copy->last_time;
+    copy->lines_to_skip = is_repeat ? copy->lines_to_skip - (time == copy->last_time) : 0;
+    if (!time || is_repeat)
+        return;
+    copy->failures = 0;
+    copy->lines_at_last_time = time == copy->last_time ? copy->lines_at_last_time + 1 : 1;
+    copy->last_time = time;
+    write_line(copy, space + 1, length - (size_t)(space + 1 - text), ends);
+}
+
+static void finish(Copy *copy, const GError *error) {
+    g_hash_table_remove(copy->kube->log_copies, copy->id);
+    for (guint i = 0; copy->waiters && i < copy->waiters->len; i++) {
+        Waiter waiter = g_array_index(copy->waiters, Waiter, i);
+        answer_later(error ? NULL : json_object(), error ? g_error_copy(error) : NULL, waiter.done,
+                     waiter.data);
+    }
+    g_clear_pointer(&copy->waiters, g_array_unref);
+    g_clear_handle_id(&copy->timer, g_source_remove);
+    fd_clear(&copy->log.fd);
+    g_free(copy->id);
+    g_free(copy->route);
+    g_free(copy);
+}
+
+static void on_ended(const GError *error, void *data) {
+    Copy *copy = data;
+    copy->stream = NULL;
+    g_clear_handle_id(&copy->timer, g_source_remove);
+    /* Any other refusal means that the pod or its node is gone, and what is here is all there is.
+     */
+    bool may_clear =
+        error && (error->domain != WHERRY_ERROR || error_is(error, WHERRY_ERROR_UNAVAILABLE));
+    if (copy->waiters && copy->is_following)
+        fetch(copy);
+    else if (copy->waiters || error_is(error, WHERRY_ERROR_NOT_FOUND))
+        finish(copy, may_clear ? error : NULL);
+    else
+        copy->timer =
+            g_timeout_add(error ? retry_milliseconds(copy->failures++) : SETTLING_MS, fetch, copy);
+}
+
+static gboolean fetch(void *data) {
+    static const LineHooks HOOKS = {on_line, on_ended};
+    Copy *copy = data;
+    copy->timer = 0;
+    g_clear_pointer(&copy->stream, line_stream_stop);
+    copy->is_following = !copy->waiters;
+    copy->is_mid_line = false;
+    copy->lines_to_skip = copy->lines_at_last_time;
+    json_auto_t *since = copy->last_time ? time_json(copy->last_time) : NULL;
+    g_autoptr(GString) route = g_string_new(copy->route);
+    route_append(route, "sinceTime", json_string_value(since));
+    route_append(route, "follow", copy->is_following ? "true" : NULL);
+    route_append(route, "previous", copy->is_previous ? "true" : NULL);
+    copy->stream = connection_stream(copy->kube->connection,
+                                     (Exchange){"GET", route->str, "pods/log"}, &HOOKS, copy);
+    return G_SOURCE_REMOVE;
+}
+
+static void find_last_line(Copy *copy, const char *path) {
+    g_autoptr(LogReader) reader = log_reader_new(path);
+    log_reader_seek_tail(reader, LINES_AT_ONE_TIME);
+    bool starts_line = true;
+    for (const LogRecord *record; (record = log_reader_peek(reader)); log_reader_advance(reader)) {
+        if (starts_line)
+            copy->lines_at_last_time =
+                record->time == copy->last_time ? copy->lines_at_last_time + 1 : 1;
+        copy->last_time = record->time;
+        starts_line = record->ends_line;
+    }
+}
+
+static Copy *copy_new(Kube *kube, AttemptRef attempt, const char *path, GError **error) {
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        error_set_errno(error, "cannot keep the log %s", path);
+        return NULL;
+    }
+    g_autofree char *pod =
+        kind_route(kind_get(KIND_POD), object_namespace(attempt.pod), object_name(attempt.pod));
+    Copy *copy = g_new(Copy, 1);
+    *copy = (Copy){kube, attempt_id(attempt),
+                   g_strconcat(pod, "/log?timestamps=true&container=", attempt.container, NULL)};
+    log_start(&copy->log, fd, limits.log_bytes);
+    copy->log.size = MAX(copy->log.size, lseek(fd, 0, SEEK_END));
+    find_last_line(copy, path);
+    g_hash_table_insert(kube->log_copies, copy->id, copy);
+    return copy;
+}
+
+void kube_save_log(Cluster *cluster, AttemptRef attempt, const char *path, ClusterDone done,
+                   void *data) {
+    Kube *kube = view_of(cluster)->kube;
+    g_autofree char *id = attempt_id(attempt);
+    Copy *copy = g_hash_table_lookup(kube->log_copies, id);
+    bool is_new = !copy;
+    GError *error = NULL;
+    if (is_new && !(copy = copy_new(kube, attempt, path, &error))) {
+        answer_later(NULL, error, done, data);
+        return;
+    }
+    const json_t *status = pod_container_status(attempt.pod, attempt.container);
+    bool is_present = json_integer_or(status, "restartCount", 0) == attempt.number &&
+                      !json_at(status, "state.waiting");
+    if (is_present && json_at(status, "state.running") && !pod_is_finished(attempt.pod)) {
+        if (is_new)
+            fetch(copy);
+        answer_later(json_object(), NULL, done, data);
+        return;
+    }
+    bool is_first = !copy->waiters;
+    if (is_first)
+        copy->waiters = g_array_new(FALSE, FALSE, sizeof(Waiter));
+    Waiter waiter = {done, data};
+    g_array_append_val(copy->waiters, waiter);
+    if (!is_first)
+        return;
+    copy->is_previous = !is_present;
+    g_clear_handle_id(&copy->timer, g_source_remove);
+    copy->timer = g_timeout_add(copy->stream ? SETTLING_MS : 0, fetch, copy);
+}
+
+bool logs_are_owed(const Kube *kube, const char *pod_uid) {
+    GHashTableIter each;
+    const Copy *copy;
+    for (g_hash_table_iter_init(&each, kube->log_copies);
+         g_hash_table_iter_next(&each, NULL, (void **)&copy);) {
+        if (g_str_has_prefix(copy->id, pod_uid) &&
+            (copy->waiters || (copy->stream && !line_stream_is_open(copy->stream))))
+            return true;
+    }
+    return false;
+}

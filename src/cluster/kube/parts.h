@@ -1,0 +1,86 @@
+/* What the files of the Kubernetes back end share. */
+#pragma once
+#include "cluster/kube/informer.h"
+#include "cluster/kube/lease.h"
+
+/* Labels that stand in for what Kubernetes cannot select by. */
+#define LABEL_OWNER "wherry.dev/owner"
+#define LABEL_POD "wherry.dev/pod"
+
+typedef enum { OPERATOR_UNKNOWN, OPERATOR_MISSING, OPERATOR_WHERRY, OPERATOR_OTHER } Operator;
+
+typedef struct Cache Cache;
+typedef struct Groups Groups;
+typedef struct Kueue Kueue;
+
+typedef struct {
+    Identity *identity;
+    Connection *connection;
+    Lease *lease;
+    json_t *settings;
+    Operator operators[KIND_COUNT]; /* who runs each kind of job */
+    Cache *cache;
+    Groups *groups;
+    Kueue *kueue;
+    GHashTable *log_copies;
+    json_t *reviews;
+} Kube;
+
+/* The Cluster, as the controllers or as one caller see it. */
+typedef struct {
+    Cluster interface;
+    Kube *kube;
+    bool is_callers;   /* its writes need no Lease */
+    const char *token; /* NULL for the server's own credential */
+} View;
+
+static inline View *view_of(Cluster *cluster) {
+    return (View *)cluster;
+}
+
+/* verbs.c: the plain verbs. */
+void view_add_verbs(Cluster *interface);
+void view_send(const View *view, Exchange exchange, ClusterDone done, void *data);
+
+/* translate.c: objects on their way in and out. Only the first edits its argument. */
+void object_take_in(const Kube *kube, KindId kind, json_t *object);
+json_t *pod_abridge(const json_t *pod);
+json_t *object_for_api(const Kube *kube, KindId kind, json_t *object, bool is_new);
+
+/* cache.c: the unfinished jobs and pods, which all that is `cached` shares. */
+Cache *cache_new(Kube *kube);
+bool cache_is_ready(const Cache *cache);
+void cache_list(Cache *cache, KindId kind, ClusterDone done, void *data);
+GHook *cache_listen(Cache *cache, KindId kind, WatchHeard heard, void *data);
+void cache_unlisten(Cache *cache, KindId kind, GHook *hook);
+void cache_tell(Cache *cache, KindId kind, WatchEvent event, json_t *object);
+json_t *cache_pods(const Cache *cache);
+json_t *cache_quotas(const Cache *cache);
+
+/* groups.c: pod groups, which live in memory, and whose pods are made only once they have room. */
+Groups *groups_new(Kube *kube);
+json_t *groups_list(const Groups *groups, const Query *query);
+json_t *groups_put(Groups *groups, json_t *group);
+json_t *groups_find(const Groups *groups, const char *namespace, const char *name);
+void groups_remove(Groups *groups, json_t *group);
+void groups_forget_owner(Groups *groups, const json_t *job);
+void groups_reconsider(Groups *groups);
+bool group_has_pods(const Kube *kube, const json_t *group);
+
+/* kueue.c: a group's Workload. The first gives the status that Kueue's verdict means for a group,
+ * or NULL where there is no Kueue. */
+Kueue *kueue_new(Kube *kube);
+json_t *kueue_judge(Kueue *kueue, const json_t *group);
+void kueue_withdraw(Kueue *kueue, const json_t *group);
+
+/* logs.c: whether some log of a pod has yet to be fetched, or to start flowing. */
+bool logs_are_owed(const Kube *kube, const char *pod_uid);
+
+/* logs.c, services.c and review.c: members of Cluster. */
+void kube_save_log(Cluster *cluster, AttemptRef attempt, const char *path, ClusterDone done,
+                   void *data);
+void kube_reserve(Cluster *cluster, const json_t *owner, const json_t *wanted, ClusterDone done,
+                  void *data);
+void kube_release(Cluster *cluster, const json_t *owner);
+void kube_review(Cluster *cluster, const char *token, const json_t *attributes, ClusterDone done,
+                 void *data);

@@ -1,0 +1,103 @@
+/* Asks the cluster who a token is, and whether they may. A yes is remembered for a few seconds. */
+#include "base/text.h"
+#include "cluster/kube/parts.h"
+
+#define REMEMBERED_FOR (10 * SECOND)
+enum { MOST_REMEMBERED = 1000 };
+
+typedef struct {
+    Kube *kube;
+    char *token_digest;
+    char *question;
+    json_t *attributes;
+    json_t *user;
+    ClusterDone done;
+    void *data;
+} Review;
+
+static json_t *recall(const Kube *kube, const char *key) {
+    json_t *entry = json_object_get(kube->reviews, key);
+    return g_get_monotonic_time() < json_integer_or(entry, "until", 0) ? json_at(entry, "answer")
+                                                                       : NULL;
+}
+
+static void remember(Kube *kube, const char *key, json_t *answer) {
+    if (json_object_size(kube->reviews) >= MOST_REMEMBERED)
+        json_object_clear(kube->reviews);
+    json_object_set_new(kube->reviews, key,
+                        json_pack("{s:O, s:I}", "answer", answer, "until",
+                                  (json_int_t)(g_get_monotonic_time() + REMEMBERED_FOR)));
+}
+
+static void finish(Review *review, bool allowed, const GError *error) {
+    json_t *answer = error ? NULL
+                           : json_pack("{s:O*, s:b}", "user", json_at(review->user, "username"),
+                                       "allowed", allowed);
+    answer_later(answer, error ? g_error_copy(error) : NULL, review->done, review->data);
+    json_decref(review->attributes);
+    json_decref(review->user);
+    g_free(review->token_digest);
+    g_free(review->question);
+    g_free(review);
+}
+
+static void on_access_reviewed(json_t *verdict, const GError *error, void *data) {
+    Review *review = data;
+    bool allowed = json_true_at(verdict, "status.allowed");
+    if (allowed)
+        remember(review->kube, review->question, json_true());
+    finish(review, allowed, error);
+}
+
+static void review_access(Review *review, json_t *user) {
+    review->user = json_incref(user);
+    if (!review->attributes || recall(review->kube, review->question)) {
+        finish(review, true, NULL);
+        return;
+    }
+    json_auto_t *question = json_pack(
+        "{s:s, s:s, s:{s:O*, s:O*, s:O*, s:O*, s:O}}", "apiVersion", "authorization.k8s.io/v1",
+        "kind", "SubjectAccessReview", "spec", "user", json_at(user, "username"), "uid",
+        json_at(user, "uid"), "groups", json_at(user, "groups"), "extra", json_at(user, "extra"),
+        "resourceAttributes", review->attributes);
+    connection_send(review->kube->connection,
+                    (Exchange){"POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+                               "subjectaccessreviews", question},
+                    on_access_reviewed, review);
+}
+
+static void on_token_reviewed(json_t *verdict, const GError *error, void *data) {
+    Review *review = data;
+    if (!json_true_at(verdict, "status.authenticated") || !json_at(verdict, "status.user")) {
+        finish(review, false, error);
+        return;
+    }
+    remember(review->kube, review->token_digest, json_at(verdict, "status.user"));
+    review_access(review, json_at(verdict, "status.user"));
+}
+
+void kube_review(Cluster *cluster, const char *token, const json_t *attributes, ClusterDone done,
+                 void *data) {
+    Kube *kube = view_of(cluster)->kube;
+    char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
+    g_autofree char *text = attributes ? json_compact(attributes) : NULL;
+    Review *review = g_new(Review, 1);
+    *review = (Review){kube,
+                       digest,
+                       g_strconcat(digest, " ", text, NULL),
+                       json_incref((json_t *)attributes),
+                       .done = done,
+                       .data = data};
+    json_t *user = recall(kube, digest);
+    if (user) {
+        review_access(review, user);
+        return;
+    }
+    json_auto_t *question =
+        json_pack("{s:s, s:s, s:{s:o}}", "apiVersion", "authentication.k8s.io/v1", "kind",
+                  "TokenReview", "spec", "token", json_text(token));
+    connection_send(kube->connection,
+                    (Exchange){"POST", "/apis/authentication.k8s.io/v1/tokenreviews",
+                               "tokenreviews", question, .takes_turns = true},
+                    on_token_reviewed, review);
+}

@@ -1,0 +1,38 @@
+#include "control/training/waiting.h"
+
+/* How long past its grace period a deleted pod may stay before its node counts as lost. */
+#define SILENCE (20 * SECOND)
+
+/* Kubernetes keeps the pod, and so its name, until the node returns or is deleted. */
+static Wait wait_of_deleted(const Observed *seen, Micros now) {
+    Micros overdue = time_at(seen->pod, "metadata.deletionTimestamp") + SILENCE;
+    const char *node = json_string_at(seen->pod, "spec.nodeName");
+    if (!node || pod_is_finished(seen->pod))
+        return (Wait){0};
+    if (now < overdue)
+        return (Wait){.look_again = overdue};
+    return (Wait){"NodeLost", g_strdup_printf("%s cannot be replaced while its node, %s, is silent",
+                                              seen->replica->label, node)};
+}
+
+Wait find_wait(const Observation *observation, bool is_running, Micros now) {
+    const json_t *room = json_at(observation->group, "status");
+    if (json_string_at(room, "message"))
+        return (Wait){json_string_or(room, "reason", "Queued"),
+                      g_strdup(json_string_at(room, "message")),
+                      json_is_at(room, "phase", "Unschedulable")};
+    Micros look_again = 0;
+    EACH_OBSERVED(seen, observation) {
+        Wait wait = {0};
+        if (seen->state == REPLICA_MISSING && observation->refusal)
+            wait = (Wait){"Refused", g_strdup(observation->refusal)};
+        else if (seen->state == REPLICA_PENDING)
+            wait = pod_wait(seen->pod, seen->replica->label, !is_running);
+        else if (object_is_deleting(seen->pod))
+            wait = wait_of_deleted(seen, now);
+        if (wait.message)
+            return wait;
+        look_again = MAX(look_again, wait.look_again);
+    }
+    return (Wait){.look_again = look_again};
+}

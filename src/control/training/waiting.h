@@ -1,0 +1,8 @@
+/* What keeps a job's replicas from starting. Free of I/O. */
+#pragma once
+#include "control/diagnosis/wait.h"
+#include "control/training/observe.h"
+
+/* A job that `is_running` with its least members is not said to wait for room for its other
+ * replicas. */
+Wait find_wait(const Observation *observation, bool is_running, Micros now);
