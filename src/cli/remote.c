@@ -97,7 +97,9 @@ static GSocket *socket_under(GIOStream *stream) {
 /* Connecting has a time limit. A log may then be quiet for days, so only probes can tell that the
  * link is gone; they also keep a load balancer from dropping it. */
 static void on_network_event(SoupMessage *message, GSocketClientEvent event, GIOStream *stream,
-                             void *unused) {
+                             void *remote) {
+    if (event == G_SOCKET_CLIENT_TLS_HANDSHAKING && remote_target(remote)->fingerprint)
+        trust_hide_ipv6_address(G_TLS_CLIENT_CONNECTION(stream));
     GSocket *socket = socket_under(stream);
     if (!socket)
         return;
@@ -116,7 +118,7 @@ void remote_prepare(Remote *remote, SoupMessage *message) {
     soup_message_headers_append(soup_message_get_request_headers(message), "Authorization",
                                 remote->authorization);
     g_signal_connect(message, "accept-certificate", G_CALLBACK(on_doubtful_certificate), remote);
-    g_signal_connect(message, "network-event", G_CALLBACK(on_network_event), NULL);
+    g_signal_connect(message, "network-event", G_CALLBACK(on_network_event), remote);
 }
 
 bool remote_renew_token(Remote *remote, SoupMessage *message) {
@@ -133,13 +135,11 @@ bool remote_is_distrusted(const Remote *remote, const GError *failure) {
 }
 
 static const char *describe_doubts(GTlsCertificateFlags doubts) {
-    if (doubts & G_TLS_CERTIFICATE_UNKNOWN_CA)
-        return "is not from a trusted authority";
-    if (doubts & G_TLS_CERTIFICATE_BAD_IDENTITY)
+    if (doubts == G_TLS_CERTIFICATE_BAD_IDENTITY)
         return "is for another host name";
     if (doubts & (G_TLS_CERTIFICATE_EXPIRED | G_TLS_CERTIFICATE_NOT_ACTIVATED))
         return "is out of date";
-    return "is not valid";
+    return "is not from a trusted authority";
 }
 
 bool remote_report_lost(const Remote *remote, const GError *failure, GError **error) {

@@ -57,6 +57,15 @@ bool trust_report_unreachable(const char *url, const GError *cause, const char *
                      other_fix);
 }
 
+void trust_hide_ipv6_address(GTlsClientConnection *connection) {
+    GSocketConnectable *identity = g_tls_client_connection_get_server_identity(connection);
+    if (!G_IS_NETWORK_ADDRESS(identity) ||
+        !strchr(g_network_address_get_hostname(G_NETWORK_ADDRESS(identity)), ':'))
+        return;
+    g_autoptr(GSocketConnectable) nobody = g_network_address_new("ipv6.invalid", HTTPS_PORT);
+    g_tls_client_connection_set_server_identity(connection, nobody);
+}
+
 static gboolean on_doubtful_certificate(GTlsConnection *connection, GTlsCertificate *certificate,
                                         GTlsCertificateFlags doubts, void *unused) {
     return TRUE;
@@ -67,6 +76,7 @@ static void on_event(GSocketClient *client, GSocketClientEvent event, GSocketCon
     if (event != G_SOCKET_CLIENT_TLS_HANDSHAKING)
         return;
     g_signal_connect(connection, "accept-certificate", G_CALLBACK(on_doubtful_certificate), NULL);
+    trust_hide_ipv6_address(G_TLS_CLIENT_CONNECTION(connection));
     if (authorities)
         g_tls_connection_set_database(G_TLS_CONNECTION(connection), authorities);
 }

@@ -19,6 +19,10 @@ char *fingerprint_parse(const char *text);
 /* Fails where GIO has no TLS. */
 bool trust_check_tls(GError **error);
 
+/* Before a handshake whose host name does not matter. GLib would send an IPv6 address as the
+ * server's name, which GnuTLS at the other end refuses. */
+void trust_hide_ipv6_address(GTlsClientConnection *connection);
+
 /* The certificate that an https address shows, and whether the authorities in `ca_file`, or for
  * NULL the system's, vouch for it. Nothing is sent but the handshake. */
 GTlsCertificate *trust_fetch_certificate(const char *url, const char *ca_file, bool *is_vouched_for,
