@@ -53,6 +53,10 @@ rules:
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list, watch]
+  # To pick the access mode of the claims that `wherry run` makes.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list]
   # To see which kinds are Wherry's to run.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

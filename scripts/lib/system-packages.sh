@@ -12,6 +12,7 @@ BUILD_PACKAGES=(
     libsoup-3.0-dev:library:libsoup-3.0
     libmicrohttpd-dev:library:libmicrohttpd
     libgnutls28-dev:library:gnutls
+    libarchive-dev:library:libarchive
     libjansson-dev:library:jansson
     libyaml-dev:library:yaml-0.1
     libsqlite3-dev:library:sqlite3

@@ -9,4 +9,6 @@ Limits limits = {
     .replicas = 10000,
     .log_bytes = 1024 * MIB,
     .watch_backlog_bytes = 8 * MIB,
+    .folder_bytes = 500 * MIB,
+    .copy_bytes = 10240 * MIB,
 };

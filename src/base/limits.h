@@ -9,6 +9,8 @@ typedef struct {
     gint64 replicas;
     gint64 log_bytes;
     gint64 watch_backlog_bytes;
+    gint64 folder_bytes; /* that `run` sends to a cluster */
+    gint64 copy_bytes;   /* of one `cp` on a cluster */
 } Limits;
 
 /* The defaults, until config_load changes them at start-up. */

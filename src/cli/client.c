@@ -96,7 +96,7 @@ Client *client_open(const Target *target, GError **error) {
     client->said_warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (target->url && !(client->remote = remote_new(target, session, error)))
         return NULL;
-    return check_version(client, error) ? g_steal_pointer(&client) : NULL;
+    return target->opens_one_blob || check_version(client, error) ? g_steal_pointer(&client) : NULL;
 }
 
 void client_free(Client *client) {

@@ -1,13 +1,26 @@
 #include <string.h>
 
 #include "base/quantity.h"
+#include "cli/courier.h"
 #include "cli/lookup.h"
 #include "cli/output.h"
-#include "cli/transfer.h"
+#include "cli/transfer_cluster.h"
 
 /* As with scp, ./a:b is a file here. */
 static bool is_remote(const char *word) {
     return strchr(word, ':') && !strchr("./~:", word[0]);
+}
+
+static bool download(Transfer *transfer, const char *remote, const char *local, GError **error) {
+    return client_is_cluster(transfer->client)
+               ? transfer_download_by_pod(transfer, remote, local, error)
+               : transfer_download(transfer, remote, local, error);
+}
+
+static bool upload(Transfer *transfer, const char *local, const char *remote, GError **error) {
+    return client_is_cluster(transfer->client)
+               ? transfer_upload_by_pod(transfer, local, remote, error)
+               : transfer_upload(transfer, local, remote, error);
 }
 
 static bool run_cp(Invocation *invocation, GError **error) {
@@ -19,13 +32,15 @@ static bool run_cp(Invocation *invocation, GError **error) {
     const char *remote = is_remote(from) ? from : to;
     g_autofree char *name = g_strndup(remote, strcspn(remote, ":"));
     const char *path = strchr(remote, ':') + 1;
-    g_auto(GStrv) steps = g_strsplit(path, "/", -1);
-    if (path[0] == '/' || g_strv_contains((const char *const *)steps, ".."))
+    if (!path_stays_inside(path))
         return usage_error(error,
                            "\"%s\" leads outside the folder of %s; give a path within it, such as "
                            "%s:model, or %s: for everything",
                            path, name, name, name);
 
+    Micros start_timeout;
+    if (!courier_read_timeout(invocation, &start_timeout, error))
+        return false;
     g_autoptr(Client) client = client_open(NULL, error);
     json_auto_t *holder =
         client ? lookup_word(client, invocation_namespace(invocation), name, error) : NULL;
@@ -35,14 +50,14 @@ static bool run_cp(Invocation *invocation, GError **error) {
     if (!kind->is_job && kind->id != KIND_CLAIM)
         return usage_error(error, "%s is a %s, which holds no files; name a job or pvc/NAME",
                            object_name(holder), kind->name);
-    Transfer transfer = {client, holder};
-    if (remote == from ? !transfer_download(&transfer, path, to, error)
-                       : !transfer_upload(&transfer, from, path, error))
+    Transfer transfer = {client, holder, start_timeout};
+    if (remote == from ? !download(&transfer, path, to, error)
+                       : !upload(&transfer, from, path, error))
         return false;
-    g_autofree char *size = bytes_describe(transfer.bytes);
+    g_autofree char *size = bytes_describe(transfer.tally.bytes);
     if (!text_is(to, "-"))
-        say("copied %" G_GINT64_FORMAT " file%s, %s", transfer.files, text_plural(transfer.files),
-            size);
+        say("copied %" G_GINT64_FORMAT " file%s, %s", transfer.tally.files,
+            text_plural(transfer.tally.files), size);
     return true;
 }
 
@@ -56,7 +71,7 @@ const Command CP_COMMAND = {
     .examples = "cp mnist: results\n"
                 "cp mnist:model.pt .\n"
                 "cp corpus/ pvc/datasets:",
-    .flags = (const Flag[]){NAMESPACE_FLAG, {0}},
+    .flags = (const Flag[]){COURIER_TIMEOUT_FLAG, NAMESPACE_FLAG, {0}},
     .takes_words = true,
     .run = run_cp,
 };

@@ -1,6 +1,9 @@
+#include "cli/blob_client.h"
+#include "cli/courier.h"
 #include "cli/lookup.h"
 #include "cli/output.h"
 #include "cli/saved.h"
+#include "cli/transfer_cluster.h"
 #include "cli/watch.h"
 #include "model/job.h"
 
@@ -32,7 +35,8 @@ static Request *request_output_removal(Client *client, const json_t *job) {
 }
 
 /* The jobs stop first, or they would write a checkpoint into the emptied folder. */
-static bool remove_outputs(Client *client, const json_t *jobs, GError **error) {
+static bool remove_outputs(Client *client, const json_t *jobs, Micros start_timeout,
+                           GError **error) {
     json_auto_t *unfinished = json_array();
     EACH_ITEM(job, jobs) {
         if (!job_is_finished(job))
@@ -40,13 +44,21 @@ static bool remove_outputs(Client *client, const json_t *jobs, GError **error) {
     }
     return api_request_each(client, unfinished, request_suspension, error) &&
            await_objects(client, jobs, settled_when_stopped, NULL, NO_TIMEOUT, error) &&
-           api_request_each(client, jobs, request_output_removal, error);
+           (client_is_cluster(client)
+                ? outputs_remove_by_pod(client, jobs, start_timeout, error)
+                : api_request_each(client, jobs, request_output_removal, error));
 }
 
 /* Maps uids to folders. Another server's are looked into now, while their jobs exist. */
 static json_t *find_outputs(Client *client, const json_t *jobs) {
     json_t *outputs = json_object();
     EACH_ITEM(job, jobs) {
+        if (client_is_cluster(client)) {
+            if (job_output_path(job))
+                json_object_set_new(outputs, object_uid(job),
+                                    json_textf("pvc/" OUTPUTS_CLAIM ":%s", job_output_path(job)));
+            continue;
+        }
         json_auto_t *files =
             client_is_local(client) ? NULL : api_get_about(client, job, "files", NULL);
         if (!client_is_local(client) && !json_array_size(json_at(files, "items")))
@@ -62,27 +74,40 @@ static bool holds_anything(const char *path) {
     return folder && g_dir_read_name(folder);
 }
 
+/* One request is enough, as it starts a sweep of them all. */
+static void release_folders(Client *client, const json_t *jobs) {
+    EACH_ITEM(job, client_is_cluster(client) ? jobs : NULL) {
+        Blob blob = {object_namespace(job), object_annotation(job, ANNOTATION_BLOB)};
+        if (blob.name) {
+            blob_release(client, blob, object_kind(job));
+            return;
+        }
+    }
+}
+
 static bool never(const json_t *object, bool is_gone, void *unused) {
     return false;
 }
 
 static bool delete_objects(Client *client, const json_t *objects, bool with_outputs,
-                           GError **error) {
+                           Micros start_timeout, GError **error) {
     json_auto_t *jobs = json_array();
     EACH_ITEM(object, objects) {
         if (object_kind(object)->is_job)
             json_array_append(jobs, object);
     }
     json_auto_t *outputs = with_outputs ? NULL : find_outputs(client, jobs);
-    if ((with_outputs && !remove_outputs(client, jobs, error)) ||
+    if ((with_outputs && !remove_outputs(client, jobs, start_timeout, error)) ||
         !api_request_each(client, objects, request_deletion, error) ||
         !await_objects(client, objects, never, NULL, NO_TIMEOUT, error))
         return false;
+    release_folders(client, jobs);
+    bool can_look = client_is_local(client) && !client_is_cluster(client);
     EACH_ITEM(object, objects) {
         g_autofree char *reference = object_reference(object);
         printf("%s deleted\n", reference);
         const char *output = json_string_value(json_object_get(outputs, object_uid(object)));
-        if (output && (!client_is_local(client) || holds_anything(output)))
+        if (output && (!can_look || holds_anything(output)))
             say("the outputs of %s are kept in %s", object_name(object), output);
     }
     return true;
@@ -110,6 +135,9 @@ static bool run_delete(Invocation *invocation, GError **error) {
     bool by_manifest = flag_given(invocation, "filename") || flag_given(invocation, "component");
     g_autoptr(Manifests) manifests = manifests_new();
     g_auto(Target) target = {0};
+    Micros start_timeout;
+    if (!courier_read_timeout(invocation, &start_timeout, error))
+        return false;
     if (by_manifest ? !read_manifests(invocation, manifests, &target, error)
                     : !lookup_check_usage(invocation, error))
         return false;
@@ -122,7 +150,8 @@ static bool run_delete(Invocation *invocation, GError **error) {
         return false;
     if (!json_array_size(objects) && !manifests->faults)
         say("there is nothing to delete");
-    return delete_objects(client, objects, flag_given(invocation, "outputs"), error) &&
+    return delete_objects(client, objects, flag_given(invocation, "outputs"), start_timeout,
+                          error) &&
            !manifests->faults;
 }
 
@@ -143,6 +172,7 @@ const Command DELETE_COMMAND = {
                             {"filename", 'f', "PATH", "the objects of a file, a folder or -"},
                             COMPONENT_FLAG,
                             {"outputs", 0, NULL, "remove the jobs' $WHERRY_OUTPUT too"},
+                            COURIER_TIMEOUT_FLAG,
                             {"ignore-not-found", 0, NULL, "succeed even if it does not exist"},
                             NAMESPACE_FLAG,
                             {0}},

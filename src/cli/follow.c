@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/api.h"
 #include "cli/log_view.h"
 #include "cli/output.h"
@@ -36,9 +37,17 @@ void interrupts_catch(void) {
     g_unix_signal_add_full(G_PRIORITY_HIGH, SIGINT, on_interrupt, NULL, NULL);
 }
 
+/* What `run` added on a cluster prints progress, and none of the job's own output. */
+static bool is_preparation(const char *container) {
+    return text_is(container, FETCH_CONTAINER) || text_is(container, INSTALL_CONTAINER);
+}
+
 static gint64 count_containers(const json_t *pod_spec) {
-    return (gint64)(json_array_size(json_at(pod_spec, "containers")) +
-                    json_array_size(json_at(pod_spec, "initContainers")));
+    gint64 count = (gint64)json_array_size(json_at(pod_spec, "containers"));
+    EACH_ITEM(container, json_at(pod_spec, "initContainers")) {
+        count += !is_preparation(json_string_at(container, "name"));
+    }
+    return count;
 }
 
 typedef struct {
@@ -89,6 +98,17 @@ static bool is_new(Follower *follower, const char *id, gint64 position) {
     return true;
 }
 
+static void show(const Follower *follower, const LogPiece *piece) {
+    const char *slash = strchr(piece->label, '/');
+    if (follower->query->container || !slash || !is_preparation(slash + 1)) {
+        log_view_add(follower->view, piece);
+        return;
+    }
+    log_view_make_way(follower->view);
+    output_flush();
+    fprintf(stderr, "[%s] %.*s\n", piece->label, (int)piece->length, piece->text);
+}
+
 static void on_output(Follower *follower, char *line, size_t length) {
     enum { ID, POSITION, TIME, LABEL, END, FIELDS };
     char *fields[FIELDS];
@@ -106,7 +126,7 @@ static void on_output(Follower *follower, char *line, size_t length) {
     if (piece.time >= follower->not_before &&
         is_new(follower, piece.id, g_ascii_strtoll(fields[POSITION], NULL, 10))) {
         follower->fruitless_tries = 0;
-        log_view_add(follower->view, &piece);
+        show(follower, &piece);
     }
 }
 

@@ -1,10 +1,14 @@
 #include <string.h>
 
 #include "cli/applier.h"
+#include "cli/contexts.h"
 #include "cli/follow.h"
+#include "cli/local_server.h"
 #include "cli/lookup.h"
 #include "cli/output.h"
+#include "cli/run_cluster.h"
 #include "cli/run_job.h"
+#include "cli/secrets.h"
 
 enum { SUFFIX_LENGTH = 5, MOST_RENAMES = 5, LONGEST_RENAMED_STEM = 36 };
 
@@ -12,9 +16,18 @@ typedef struct {
     Invocation *invocation;
     Manifests *manifests; /* the job alone */
     Manifest *job;
-    GString *environment;
-    Client *client;
+    char **variables;
+    Client *client;     /* NULL for a dry run that needs none */
+    Shipment *shipment; /* NULL unless it goes to a cluster */
 } Submission;
+
+static void submission_clear(Submission *submission) {
+    g_clear_pointer(&submission->shipment, shipment_free);
+    g_clear_pointer(&submission->client, client_free);
+    g_clear_pointer(&submission->manifests, manifests_free);
+    g_strfreev(submission->variables);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Submission, submission_clear)
 
 static bool check_priority(Client *client, const char *priority, GError **error) {
     json_auto_t *classes = api_collect(client, &(Selection){kind_get(KIND_PRIORITY_CLASS)}, error);
@@ -47,17 +60,6 @@ static bool is_taken(Client *client, const json_t *job) {
 static void rename_afresh(json_t *job, const char *stem) {
     g_autofree char *suffix = text_random_suffix(SUFFIX_LENGTH);
     json_put(job, "metadata.name", json_textf("%.*s-%s", LONGEST_RENAMED_STEM, stem, suffix));
-}
-
-static json_t *create_secret(const Submission *submission, GError **error) {
-    const char *namespace = object_namespace(submission->job->object);
-    json_auto_t *secret = object_new(KIND_SECRET, namespace, NULL);
-    json_put(secret, "metadata.generateName", json_string("environment-"));
-    g_autofree char *encoded =
-        g_base64_encode((guchar *)submission->environment->str, submission->environment->len);
-    json_put(secret, "data." ENVIRONMENT_KEY, json_string(encoded));
-    g_autofree char *route = route_for(kind_get(KIND_SECRET), namespace, NULL);
-    return client_call(submission->client, "POST", route, secret, error);
 }
 
 static json_t *create_job(const Submission *submission, GError **error) {
@@ -96,34 +98,51 @@ static json_t *create_job(const Submission *submission, GError **error) {
     }
 }
 
-/* The variables may hold secrets, so they go in a Secret that lives as long as the job does. */
-static json_t *submit(const Submission *submission, GError **error) {
-    json_auto_t *secret = create_secret(submission, error);
-    if (!secret)
-        return NULL;
-    object_set_folder(submission->job->object);
-    object_set_annotation(submission->job->object, ANNOTATION_ENVIRONMENT, object_name(secret));
-    json_auto_t *job = create_job(submission, error);
-    if (!job) {
-        json_decref(request_finish(request_deletion(submission->client, secret), NULL, NULL));
-        return NULL;
+/* A dry run starts no server. One that is not running is not on a cluster. */
+static bool open_client(Submission *submission, GError **error) {
+    g_auto(Target) target = {0};
+    if (!context_target(&target, error))
+        return false;
+    if (flag_given(submission->invocation, "dry-run") && !target.url && !local_server_answers())
+        return true;
+    submission->client = client_open(&target, error);
+    return submission->client != NULL;
+}
+
+/* Tells the job where its folder is, or on a cluster how to get it. */
+static bool prepare(Submission *submission, GError **error) {
+    if (!open_client(submission, error))
+        return false;
+    if (!submission->client || !client_is_cluster(submission->client)) {
+        object_set_folder(submission->job->object);
+        return true;
     }
-    json_auto_t *ownership = json_object();
-    object_set_owner(ownership, job);
-    g_autoptr(GError) failure = NULL;
-    json_decref(api_patch(submission->client, secret, ownership, &failure));
-    if (failure)
-        say_warning("the Secret %s will outlive its job: %s", object_name(secret),
-                    failure->message);
-    return json_incref(job);
+    const char *image = flag_text(submission->invocation, "image");
+    submission->shipment = shipment_new(submission->client, submission->job->object,
+                                        image ? image : HOST_IMAGE, submission->variables, error);
+    return submission->shipment != NULL;
+}
+
+/* The variables may hold secrets, so they go in a Secret that lives as long as the job does. */
+static json_t *gather_secrets(const Submission *submission, GError **error) {
+    if (submission->shipment)
+        return shipment_send(submission->shipment, error);
+    json_t *job = submission->job->object;
+    json_t *secret = run_environment_secret(object_namespace(job), submission->variables);
+    object_set_annotation(job, ANNOTATION_ENVIRONMENT, object_name(secret));
+    return json_pack("[o]", secret);
 }
 
 static bool start(Submission *submission, const char *summary, GError **error) {
     bool is_detached = flag_given(submission->invocation, "detach");
     manifests_mute_warnings(submission->manifests, submission->client);
+    json_auto_t *secrets = gather_secrets(submission, error);
     if (!is_detached)
         interrupts_catch();
-    json_auto_t *job = submit(submission, error);
+    if (!secrets || !secrets_create(submission->client, secrets, error))
+        return false;
+    json_auto_t *job = create_job(submission, error);
+    secrets_give(submission->client, secrets, job);
     if (!job)
         return false;
     say("job %s: %s", object_name(job), summary);
@@ -146,6 +165,7 @@ static bool check_generated(const Manifest *job, GError **error) {
         return true;
     const json_t *fault = json_array_get(findings.errors, 0);
     const char *place = json_string_at(fault, "field");
+    place = strstr(place, ".nodeSelector") ? "--node-selector" : place;
     for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++)
         place = g_str_has_suffix(place, FLAGS[i][0]) ? FLAGS[i][1] : place;
     return usage_error(error, "%s: %s", place, json_string_at(fault, "message"));
@@ -158,17 +178,15 @@ static bool run_command_line(Submission *submission, GError **error) {
     if (!job)
         return false;
     submission->job = manifests_add(submission->manifests, job, "the job");
-    if (!check_generated(submission->job, error))
+    if (!check_generated(submission->job, error) || !prepare(submission, error))
         return false;
     if (flag_given(invocation, "dry-run")) {
-        object_set_folder(job);
         say("%s", summary);
         print_value(job, "yaml");
         return true;
     }
-    g_autoptr(Client) client = submission->client = client_open(NULL, error);
     const char *priority = flag_text(invocation, "priority");
-    return client && (!priority || check_priority(client, priority, error)) &&
+    return (!priority || check_priority(submission->client, priority, error)) &&
            start(submission, summary, error);
 }
 
@@ -188,8 +206,9 @@ static bool find_only_job(const Manifests *manifests, guint *index, GError **err
 static bool check_file_flags(const Invocation *invocation, GError **error) {
     if (invocation->words->len)
         return usage_error(error, "run was given both -f and a command; use one or the other");
-    const char *const *shaping = CHOICES("framework", "workers", "ps", "cpu", "memory", "gpu",
-                                         "image", "priority", "retries", "grace");
+    const char *const *shaping = CHOICES(
+        "framework", "workers", "ps", "cpu", "memory", "gpu", "image", "priority", "retries",
+        "grace", "queue", "node-selector", "secret", "service-account", "image-pull-secret");
     for (; *shaping; shaping++) {
         if (flag_given(invocation, *shaping))
             return usage_error(error, "--%s cannot go with -f; set that in the manifest", *shaping);
@@ -212,15 +231,15 @@ static bool run_file(Submission *submission, GError **error) {
         return false;
     submission->job = g_ptr_array_steal_index(others->items, index);
     g_ptr_array_add(submission->manifests->items, submission->job);
+    if (!prepare(submission, error))
+        return false;
     if (flag_given(invocation, "dry-run")) {
-        object_set_folder(submission->job->object);
         print_value(submission->job->object, "yaml");
         return true;
     }
     g_autofree char *summary =
         g_strdup_printf("the %s in %s", submission->job->kind->name, submission->job->origin);
-    g_autoptr(Client) client = submission->client = client_open(NULL, error);
-    return client && manifests_apply(others, client, false, stderr, error) &&
+    return manifests_apply(others, submission->client, false, stderr, error) &&
            start(submission, summary, error);
 }
 
@@ -230,11 +249,10 @@ static bool run_run(Invocation *invocation, GError **error) {
         return usage_error(error, "run needs a command; write `wherry run -- python train.py`");
     if ((has_file && !check_file_flags(invocation, error)) || !limits_load(error))
         return false;
-    g_autoptr(GString) environment = run_environment(invocation, has_file, error);
-    if (!environment)
+    g_auto(Submission) submission = {invocation, manifests_new(),
+                                     .variables = run_variables(invocation, has_file, error)};
+    if (!submission.variables)
         return false;
-    g_autoptr(Manifests) manifests = manifests_new();
-    Submission submission = {invocation, manifests, .environment = environment};
     return has_file ? run_file(&submission, error) : run_command_line(&submission, error);
 }
 
@@ -251,7 +269,13 @@ static const Flag RUN_FLAGS[] = {
     {"retries", 0, "N", "restarts after a replica is lost (default: 3)"},
     {"grace", 0, "DURATION", "time to save a checkpoint when stopped (default: 30s)"},
     {"priority", 0, "CLASS", "high-priority, low-priority or a class of your own"},
-    {"image", 0, "IMAGE", "the image (default: host, a plain process)"},
+    {"image", 0, "IMAGE", "the image (default: host, a plain process or stock Python)"},
+    {"secret", 0, "NAME", "set a variable from each key of a Secret; may be repeated"},
+    {"queue", 0, "NAME", "on a cluster, the Kueue queue to wait in"},
+    {"node-selector", 0, "LABEL=VALUE",
+     "on a cluster, only nodes with this label; may be repeated"},
+    {"service-account", 0, "NAME", "on a cluster, the account that its pods act as"},
+    {"image-pull-secret", 0, "NAME", "on a cluster, a Secret for the registry; may be repeated"},
     {"filename", 'f', "FILE", "run the job of a manifest, renamed if its name is taken"},
     {"detach", 'd', NULL, "print the job's name and return at once"},
     {"dry-run", 0, NULL, "only print the manifest"},
@@ -264,9 +288,12 @@ const Command RUN_COMMAND = {
     .summary = "Run a command as a job, on one or more workers, and follow its output",
     .usage = "run [flags] -- COMMAND...\n"
              "run -f FILE [flags]",
-    .details = "The job runs in this folder, with your variables and Python environment. Save\n"
-               "checkpoints and results in $WHERRY_OUTPUT. Ctrl-C suspends the job, and `wherry\n"
-               "resume` carries on; closing the terminal leaves it running.",
+    .details =
+        "The job runs in this folder, with your variables and Python environment. Save\n"
+        "checkpoints and results in $WHERRY_OUTPUT. Ctrl-C suspends the job, and `wherry\n"
+        "resume` carries on; closing the terminal leaves it running.\n\n"
+        "To a cluster travel the folder, less what git ignores, and the variables of -e and\n"
+        "--env-file. Its uv.lock, requirements.txt or pyproject.toml is installed there.",
     .examples = "run --workers 2 -- python train.py\n"
                 "run --gpu 2 --memory 16Gi -d -- torchrun train.py --epochs 3\n"
                 "run -f tfjob.yaml",

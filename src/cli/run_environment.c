@@ -3,6 +3,7 @@
 
 #include "cli/env_file.h"
 #include "cli/run_job.h"
+#include "cli/secrets.h"
 
 static bool read_setting(const char *setting, bool with_assignments, char ***variables,
                          GError **error) {
@@ -21,8 +22,8 @@ static bool read_setting(const char *setting, bool with_assignments, char ***var
     return true;
 }
 
-GString *run_environment(const Invocation *invocation, bool with_assignments, GError **error) {
-    g_auto(GStrv) variables = g_get_environ();
+char **run_variables(const Invocation *invocation, bool with_assignments, GError **error) {
+    g_auto(GStrv) variables = g_new0(char *, 1);
     const char *text;
     for (guint i = 0; (text = flag_nth(invocation, "env-file", i)); i++) {
         if (!env_file_read(text, &variables, error))
@@ -32,8 +33,20 @@ GString *run_environment(const Invocation *invocation, bool with_assignments, GE
         if (!read_setting(text, with_assignments, &variables, error))
             return NULL;
     }
-    GString *entries = g_string_new(NULL);
+    return g_steal_pointer(&variables);
+}
+
+json_t *run_environment_secret(const char *namespace, char **given) {
+    g_auto(GStrv) variables = g_get_environ();
+    for (; *given; given++) {
+        g_autofree char *name = g_strndup(*given, strcspn(*given, "="));
+        variables = g_environ_setenv(variables, name, strchr(*given, '=') + 1, TRUE);
+    }
+    g_autoptr(GString) entries = g_string_new(NULL);
     for (char **variable = variables; variable && *variable; variable++)
         g_string_append_len(entries, *variable, (gssize)strlen(*variable) + 1);
-    return entries;
+    g_autofree char *name = secret_name_new("environment");
+    json_t *secret = object_new(KIND_SECRET, namespace, name);
+    secret_put(secret, ENVIRONMENT_KEY, entries->str, (gssize)entries->len);
+    return secret;
 }

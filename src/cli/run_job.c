@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/quantity.h"
+#include "cli/carry.h"
 #include "cli/launcher.h"
 #include "model/object.h"
 
@@ -92,17 +93,6 @@ static const Framework *choose_framework(const Invocation *invocation, const Scr
     return framework;
 }
 
-/* Kubernetes would expand $(VAR), and turn $$ into $. NULL for what is not UTF-8. */
-static json_t *literal(const char *text) {
-    g_autoptr(GString) escaped = g_string_new(NULL);
-    for (; *text; text++) {
-        if (text[0] == '$' && (text[1] == '$' || text[1] == '('))
-            g_string_append_c(escaped, '$');
-        g_string_append_c(escaped, *text);
-    }
-    return json_string(escaped->str);
-}
-
 /* Slips in typing the command, for which "not found" would be poor advice. */
 static bool check_program(const char *program, GError **error) {
     g_autofree char *found = g_find_program_in_path(program);
@@ -122,7 +112,7 @@ static bool check_program(const char *program, GError **error) {
 static json_t *build_command(const Script *script, json_t *launcher_flags, GError **error) {
     json_auto_t *command = json_array();
     for (size_t i = 0; script->words[i]; i++) {
-        if (json_array_append_new(command, literal(script->words[i])) < 0) {
+        if (json_array_append_new(command, literal_new(script->words[i])) < 0) {
             usage_error(error, "word %zu of the command is not UTF-8; put the command in a script",
                         i + 1);
             return NULL;
@@ -145,10 +135,10 @@ static bool add_assignments(const Invocation *invocation, json_t *container, GEr
         json_t *variables = json_edit_array(container, "env");
         json_t *earlier = json_find(variables, "name", name);
         if (earlier)
-            json_object_set_new(earlier, "value", literal(equals + 1));
+            json_object_set_new(earlier, "value", literal_new(equals + 1));
         else
             json_array_append_new(
-                variables, json_pack("{s:s, s:o}", "name", name, "value", literal(equals + 1)));
+                variables, json_pack("{s:s, s:o}", "name", name, "value", literal_new(equals + 1)));
     }
     return true;
 }
@@ -241,6 +231,9 @@ json_t *run_job_build(const Invocation *invocation, char **summary, GError **err
     if (!add_assignments(invocation, container, error))
         return NULL;
     add_resources(container, &amounts);
+    json_auto_t *job = build_job(invocation, &script, framework, &amounts, processes, container);
+    if (!run_job_place(invocation, job, error))
+        return NULL;
     *summary = summarise(&amounts, reason);
-    return build_job(invocation, &script, framework, &amounts, processes, container);
+    return json_incref(job);
 }

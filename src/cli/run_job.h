@@ -5,7 +5,14 @@
 /* `summary` receives words such as "2 workers, tensorflow (from the script's imports)". */
 json_t *run_job_build(const Invocation *invocation, char **summary, GError **error);
 
-/* The contents of the job's ENVIRONMENT_KEY: this command's variables, then those of --env-file,
- * then those of -e. Those written K=V are left out unless `with_assignments`, as a job that
- * run_job_build made has them in its spec. */
-GString *run_environment(const Invocation *invocation, bool with_assignments, GError **error);
+/* The part of that which applies --queue, --node-selector and the flags for secrets and accounts.
+ */
+bool run_job_place(const Invocation *invocation, json_t *job, GError **error);
+
+/* The variables of --env-file and then those of -e, as a list such as g_get_environ gives. Those
+ * written K=V are left out unless `with_assignments`, as a job that run_job_build made has them in
+ * its spec. */
+char **run_variables(const Invocation *invocation, bool with_assignments, GError **error);
+
+/* The Secret that a local job starts from: this command's own variables, and then those. */
+json_t *run_environment_secret(const char *namespace, char **given);

@@ -18,6 +18,8 @@ typedef struct {
     char *kubeconfig;
     char *kube_context; /* within `kubeconfig` */
 
+    bool opens_one_blob; /* its token is a pod's, and good for no other route */
+
     char *context; /* the name of the context that it came from, or NULL */
 } Target;
 

@@ -1,6 +1,5 @@
 #include "cli/transfer.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <gio/gunixinputstream.h>
 #include <string.h>
@@ -12,8 +11,6 @@
 #include "base/text.h"
 #include "cli/api.h"
 #include "cli/output.h"
-
-#define FOLDER_FLAGS (O_PATH | O_DIRECTORY | O_CLOEXEC)
 
 static char *files_route(const Transfer *transfer, const char *path) {
     char *route = route_about(transfer->holder, "files");
@@ -38,64 +35,26 @@ static bool copy_body(Transfer *transfer, GInputStream *body, int fd, const char
         }
         if (!fd_write_all(fd, chunk, (size_t)length))
             return error_set_errno(error, "cannot write %s", name);
-        transfer->bytes += length;
+        transfer->tally.bytes += length;
     }
-    transfer->files++;
+    transfer->tally.files++;
     return true;
 }
 
-static char *temporary_name(void) {
-    g_autofree char *suffix = text_random_suffix(8);
-    return g_strconcat(".wherry-", suffix, NULL);
-}
+typedef struct {
+    Transfer *transfer;
+    GInputStream *body;
+} Download;
 
-/* Renaming replaces a link instead of writing through it, and leaves no half of a file. */
-static bool move_into_place(int folder, const char *temporary, const char *name, GError **error) {
-    if (renameat(folder, temporary, folder, name) == 0)
-        return true;
-    error_set_errno(error, "cannot write %s", name);
-    unlinkat(folder, temporary, 0);
-    return false;
+static bool fill_from_body(int fd, const char *name, void *data, GError **error) {
+    const Download *download = data;
+    return copy_body(download->transfer, download->body, fd, name, error);
 }
 
 static bool save_file(Transfer *transfer, GInputStream *body, int folder, const char *name,
                       mode_t mode, GError **error) {
-    g_autofree char *temporary = temporary_name();
-    AUTO_FD int fd =
-        openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0777);
-    if (fd < 0)
-        return error_set_errno(error, "cannot write %s", name);
-    if (copy_body(transfer, body, fd, name, error))
-        return move_into_place(folder, temporary, name, error);
-    unlinkat(folder, temporary, 0);
-    return false;
-}
-
-static bool save_link(const char *target, int folder, const char *name, GError **error) {
-    g_autofree char *temporary = temporary_name();
-    if (symlinkat(target, folder, temporary) < 0)
-        return error_set_errno(error, "cannot make the link %s", name);
-    return move_into_place(folder, temporary, name, error);
-}
-
-/* Makes and opens the first `count` of `steps` below `root`, following no link. */
-static int open_below(int root, char **steps, guint count, GError **error) {
-    int folder = openat(root, ".", FOLDER_FLAGS);
-    for (guint i = 0; i < count && folder >= 0; i++) {
-        AUTO_FD int parent = folder;
-        bool exists = mkdirat(parent, steps[i], 0777) == 0 || errno == EEXIST;
-        folder = exists ? openat(parent, steps[i], FOLDER_FLAGS | O_NOFOLLOW) : -1;
-        if (folder < 0 && exists) {
-            error_set(error, WHERRY_ERROR_CONFLICT,
-                      "%s in the destination is a link or a file, where a folder belongs; "
-                      "copy to an empty folder",
-                      steps[i]);
-            return -1;
-        }
-    }
-    if (folder < 0)
-        error_set_errno(error, "cannot make a folder in the destination");
-    return folder;
+    return destination_save_file(folder, name, mode, fill_from_body, &(Download){transfer, body},
+                                 error);
 }
 
 static bool download_entry(Transfer *transfer, const char *remote, const json_t *entry, int root,
@@ -103,15 +62,16 @@ static bool download_entry(Transfer *transfer, const char *remote, const json_t 
     const char *path = json_string_or(entry, "path", "");
     g_auto(GStrv) steps = g_strsplit(path, "/", -1);
     guint count = g_strv_length(steps);
-    if (!count || g_strv_contains((const char *const *)steps, "..") || path[0] == '/')
+    if (!count || !path_stays_inside(path))
         return error_set(error, WHERRY_ERROR_FORBIDDEN,
                          "the server lists \"%s\", which is outside the folder", path);
     bool is_folder = json_is_at(entry, "type", "folder");
-    AUTO_FD int folder = open_below(root, steps, is_folder ? count : count - 1, error);
+    AUTO_FD int folder = destination_open_below(root, steps, is_folder ? count : count - 1, error);
     if (folder < 0 || is_folder)
         return folder >= 0;
     if (json_is_at(entry, "type", "link"))
-        return save_link(json_string_or(entry, "target", ""), folder, steps[count - 1], error);
+        return destination_save_link(folder, steps[count - 1], json_string_or(entry, "target", ""),
+                                     error);
 
     g_autofree char *whole = g_build_filename(remote, path, NULL);
     g_autoptr(GError) failure = NULL;
@@ -128,18 +88,11 @@ static bool download_entry(Transfer *transfer, const char *remote, const json_t 
     return false;
 }
 
-static int open_destination(const char *path, GError **error) {
-    int folder = g_mkdir_with_parents(path, 0777) == 0 ? open(path, FOLDER_FLAGS) : -1;
-    if (folder < 0)
-        error_set_errno(error, "cannot make the folder %s", path);
-    return folder;
-}
-
 static bool download_folder(Transfer *transfer, GInputStream *body, const char *remote,
-                            const char *local, char *name, GError **error) {
+                            int destination, char *name, GError **error) {
     json_auto_t *listing = body_read_json(body, error);
-    AUTO_FD int destination = listing ? open_destination(local, error) : -1;
-    AUTO_FD int root = destination < 0 ? -1 : open_below(destination, &name, name != NULL, error);
+    AUTO_FD int root =
+        listing ? destination_open_below(destination, &name, name != NULL, error) : -1;
     if (root < 0)
         return false;
     EACH_ITEM(entry, json_at(listing, "items")) {
@@ -149,11 +102,20 @@ static bool download_folder(Transfer *transfer, GInputStream *body, const char *
     return true;
 }
 
-/* NULL if the path stands for a folder's contents rather than for the folder. */
-static char *last_step(const char *path) {
-    g_autofree char *name = g_path_get_basename(path);
-    return text_is(name, ".") || text_is(name, "..") || text_is(name, "/") ? NULL
-                                                                           : g_steal_pointer(&name);
+bool transfer_check_pourable(bool is_folder, GError **error) {
+    return !is_folder || error_set(error, WHERRY_ERROR_INVALID,
+                                   "a folder cannot go to standard output; name a file in it");
+}
+
+int transfer_open_local(const char *remote, const char *local, bool is_folder, char **name,
+                        GError **error) {
+    bool goes_inside = g_str_has_suffix(local, "/") || g_file_test(local, G_FILE_TEST_IS_DIR);
+    *name = goes_inside ? path_last_step(remote) : NULL;
+    if (is_folder || *name)
+        return destination_open(local, error);
+    g_autofree char *parent = g_path_get_dirname(local);
+    *name = g_path_get_basename(local);
+    return destination_open(parent, error);
 }
 
 bool transfer_download(Transfer *transfer, const char *remote, const char *local, GError **error) {
@@ -161,20 +123,13 @@ bool transfer_download(Transfer *transfer, const char *remote, const char *local
     g_autoptr(GInputStream) body = open_remote(transfer, remote, &is_folder, error);
     if (!body)
         return false;
-    if (text_is(local, "-") && is_folder)
-        return error_set(error, WHERRY_ERROR_INVALID,
-                         "a folder cannot go to standard output; name a file in it");
     if (text_is(local, "-"))
-        return copy_body(transfer, body, STDOUT_FILENO, remote, error);
-
-    bool goes_inside = g_str_has_suffix(local, "/") || g_file_test(local, G_FILE_TEST_IS_DIR);
-    g_autofree char *name = goes_inside ? last_step(remote) : NULL;
-    if (is_folder)
-        return download_folder(transfer, body, remote, local, name, error);
-    g_autofree char *parent = name ? g_strdup(local) : g_path_get_dirname(local);
-    g_autofree char *own_name = g_path_get_basename(local);
-    AUTO_FD int folder = open_destination(parent, error);
-    return folder >= 0 && save_file(transfer, body, folder, name ? name : own_name, 0666, error);
+        return transfer_check_pourable(is_folder, error) &&
+               copy_body(transfer, body, STDOUT_FILENO, remote, error);
+    g_autofree char *name = NULL;
+    AUTO_FD int folder = transfer_open_local(remote, local, is_folder, &name, error);
+    return folder >= 0 && (is_folder ? download_folder(transfer, body, remote, folder, name, error)
+                                     : save_file(transfer, body, folder, name, 0666, error));
 }
 
 static bool upload_file(Transfer *transfer, const char *local, const char *remote, GError **error) {
@@ -188,8 +143,8 @@ static bool upload_file(Transfer *transfer, const char *local, const char *remot
     g_autoptr(GInputStream) body = g_unix_input_stream_new(fd, FALSE);
     if (!client_upload(transfer->client, route, body, facts.st_size, error))
         return false;
-    transfer->files++;
-    transfer->bytes += facts.st_size;
+    transfer->tally.files++;
+    transfer->tally.bytes += facts.st_size;
     return true;
 }
 
@@ -231,7 +186,7 @@ bool transfer_upload(Transfer *transfer, const char *local, const char *remote, 
     if (!S_ISDIR(facts.st_mode) && !S_ISREG(facts.st_mode))
         return error_set(error, WHERRY_ERROR_INVALID,
                          "%s is neither a file nor a folder; save it to a file first", local);
-    g_autofree char *name = is_remote_folder(transfer, remote) ? last_step(local) : NULL;
+    g_autofree char *name = is_remote_folder(transfer, remote) ? path_last_step(local) : NULL;
     g_autofree char *to = g_build_filename(remote, name, NULL);
     return S_ISDIR(facts.st_mode) ? upload_folder(transfer, local, to, error)
                                   : upload_file(transfer, local, to, error);

@@ -67,6 +67,14 @@ static const Schema CONFIG = {SHAPE_OBJECT, MEMBERS(
     {"listen", OBJECT(
         {"http", STRING_WITH(rule_loopback_address)},
         {"https", STRING_WITH(rule_address)})},
+    {"cluster", OBJECT(
+        {"advertiseUrl", &STRING},
+        {"image", STRING_WITH(rule_image)},
+        {"hostImage", STRING_WITH(rule_image)},
+        {"storage", OBJECT(
+            {"className", &STRING},
+            {"accessMode", ONE_OF("ReadWriteMany", "ReadWriteOnce")},
+            {"size", &QUANTITY})})},
     {"images", LIST(OBJECT(
         {"match", STRING_WITH(rule_image), REQUIRED},
         {"environment", STRING_WITH(rule_absolute_path)},
@@ -79,6 +87,8 @@ static const Schema CONFIG = {SHAPE_OBJECT, MEMBERS(
         {"manifestBytes", &SIZE_LIMIT},
         {"replicas", &POSITIVE},
         {"logBytes", &SIZE_LIMIT},
+        {"folderBytes", &SIZE_LIMIT},
+        {"copyBytes", &SIZE_LIMIT},
         {"watchBacklogBytes", &SIZE_LIMIT})})};
 // clang-format on
 
@@ -91,6 +101,8 @@ static void apply_limits(const json_t *given) {
                     {"manifestBytes", &limits.manifest_bytes},
                     {"replicas", &limits.replicas},
                     {"logBytes", &limits.log_bytes},
+                    {"folderBytes", &limits.folder_bytes},
+                    {"copyBytes", &limits.copy_bytes},
                     {"watchBacklogBytes", &limits.watch_backlog_bytes}};
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         if (json_at(given, settings[i].key))

@@ -1,4 +1,5 @@
 /* What Wherry's own routes tell of a job, a pod and the server. */
+#include "base/limits.h"
 #include "control/diagnosis/why.h"
 #include "model/job.h"
 #include "model/storage.h"
@@ -14,12 +15,20 @@ void serve_why(Call *call) {
     call->cluster->get(call->cluster, call_ref(call), explain, call);
 }
 
+static char *locate_output(const Call *call) {
+    const json_t *subject = call->state;
+    const char *path = object_annotation(subject, ANNOTATION_OUTPUT_PATH);
+    if (!call_has_files_at_home(call))
+        return path ? g_strconcat("pvc/" OUTPUTS_CLAIM ":", path, NULL) : NULL;
+    g_autofree char *name = call->kind->is_job
+                                ? job_output_name(subject)
+                                : g_strdup(object_annotation(subject, ANNOTATION_OUTPUT));
+    return name ? output_folder(call->namespace, name) : NULL;
+}
+
 static void on_gathered(json_t *gathered, const GError *error, void *data) {
     Call *call = data;
-    g_autofree char *name = call->kind->is_job
-                                ? job_output_name(call->state)
-                                : g_strdup(object_annotation(call->state, ANNOTATION_OUTPUT));
-    g_autofree char *folder = name ? output_folder(call->namespace, name) : NULL;
+    g_autofree char *folder = locate_output(call);
     json_auto_t *answer = json_pack("{s:O*, s:o*}", "items", json_at(gathered, "attempts"),
                                     "output", json_text(folder));
     call_reply_plain(answer, error, call);
@@ -41,6 +50,9 @@ void serve_attempts(Call *call) {
 void serve_status(Call *call) {
     json_auto_t *status = call->cluster->describe(call->cluster);
     json_object_update(status, call->server->status);
+    json_put(status, "limits",
+             json_pack("{s:I, s:I}", "folderBytes", (json_int_t)limits.folder_bytes, "copyBytes",
+                       (json_int_t)limits.copy_bytes));
     json_put(status, "user", json_text(call->user));
     static const char *const OWNERS_OWN[] = {"token", "home", "pid", "url", "tlsUrl"};
     for (size_t i = 0; !call->principal.owns_home && i < G_N_ELEMENTS(OWNERS_OWN); i++)

@@ -72,6 +72,9 @@ json_t *call_present_list(const Call *call, const json_t *list);
 void call_reply_object(json_t *object, const GError *error, void *call);
 void call_reply_plain(json_t *value, const GError *error, void *call);
 
+/* False where outputs and claims are volumes, which only a pod can open. */
+bool call_has_files_at_home(const Call *call);
+
 /* Handlers. All but serve_files are called once the body is in. */
 void serve_get(Call *call);
 void serve_list(Call *call);

@@ -216,7 +216,17 @@ static void on_holder_read(json_t *holder, const GError *read_error, void *data)
         reply_error(call->request, error);
 }
 
+bool call_has_files_at_home(const Call *call) {
+    json_auto_t *about = call->cluster->describe(call->cluster);
+    return !json_at(about, "cluster.server");
+}
+
 void serve_files(Call *call) {
+    if (!call_has_files_at_home(call)) {
+        call_refuse(call, WHERRY_ERROR_METHOD_NOT_ALLOWED,
+                    "on a cluster only a pod can open these files; use `wherry cp`");
+        return;
+    }
     Access *access = call->state = g_new(Access, 1);
     call->release = access_free;
     *access = (Access){.call = call, .parent = -1, .file = -1};

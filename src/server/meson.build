@@ -1,5 +1,7 @@
 sources = files(
   'about.c',
+  'blob_sweep.c',
+  'blobs.c',
   'call.c',
   'files.c',
   'http.c',
@@ -12,6 +14,7 @@ sources = files(
   'remove.c',
   'router.c',
   'server.c',
+  'storage.c',
   'watch.c',
   'write.c',
 )

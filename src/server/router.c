@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "model/discovery.h"
-#include "server/call.h"
+#include "server/blobs.h"
 
 typedef struct {
     const char *verb;
@@ -125,6 +125,10 @@ static Route wherry_route(Call *call, char **rest) {
         return only_for(call, "GET", (Route){"get", serve_status});
     if (text_is(rest[0], "stop") && !rest[1])
         return only_for(call, "POST", (Route){"administer", serve_stop});
+    if (text_is(rest[0], "storage") && !rest[1])
+        return only_for(call, "GET", (Route){"get", serve_storage});
+    if (blob_route_read(call, rest))
+        return (Route){"create", serve_blob};
     if (!read_resource(call, NULL, NULL, rest))
         return NOT_FOUND;
     if (text_is(call->subresource, "files") &&
@@ -206,8 +210,8 @@ static void on_authorized(const char *user, const GError *error, void *data) {
     if (call->cluster->for_caller)
         call->cluster = call->cluster->for_caller(call->cluster, call->principal.token);
     request_trust(call->request);
-    if (call->serve == serve_files && method_is(call, "PUT"))
-        serve_files(call);
+    if (call->serve == serve_blob || (call->serve == serve_files && method_is(call, "PUT")))
+        call->serve(call);
     else
         /* Indentation and escapes make a body longer than the object in it. */
         request_read_body(call->request, 2 * limits.object_bytes, (void (*)(void *))call->serve);
@@ -231,6 +235,8 @@ void route_request(Request *request, void *data) {
         reply_error(request, error);
     else if (is_health_check(request_path(request)))
         reply_bytes(request, 200, "text/plain", "ok", 2);
+    else if (route.serve == serve_blob && call_has_blob_token(call))
+        serve_blob(call);
     else
         authorize(call->cluster, call->principal, action_of(call, route), on_authorized, call);
 }

@@ -2,7 +2,7 @@
 
 #include "auth/credentials.h"
 #include "base/home.h"
-#include "server/call.h"
+#include "server/blobs.h"
 #include "server/listeners.h"
 
 enum { LONGEST_FAREWELL_MS = 1000 };
@@ -51,7 +51,10 @@ Server *server_start(const Services *services, const json_t *config, GError **er
             json_pack("{s:s, s:i, s:o, s:o}", "version", WHERRY_VERSION, "pid", getpid(), "home",
                       json_text(home_folder()), "startTime", time_json(g_get_real_time())),
     };
-    return listen_everywhere(&server, config, error) ? &server : NULL;
+    if (!listen_everywhere(&server, config, error))
+        return NULL;
+    blobs_sweep(&server);
+    return &server;
 }
 
 static gboolean on_too_late(void *data) {

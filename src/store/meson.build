@@ -1,4 +1,5 @@
 sources = files(
+  'blobs.c',
   'changes.c',
   'database.c',
   'migrations.c',

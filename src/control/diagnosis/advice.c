@@ -110,6 +110,14 @@ static void advise_on_disruption(json_t *why, const char *who, const Failure *fa
                         "wherry.dev/restart: group-if-lost, it starts again by itself."));
 }
 
+/* The container said it all: "install FILE: the reason; the fix". */
+static void advise_on_preparation(json_t *why, const char *replica, const char *said) {
+    const char *fix = g_strrstr(said, "; ");
+    say(why, g_str_has_prefix(said, "install") ? "InstallFailed" : "FetchFailed",
+        json_textf("%s could not %.*s.", replica, (int)(fix - said), said),
+        json_textf("%c%s.", g_ascii_toupper(fix[2]), fix + 3));
+}
+
 void advise_on_failure(json_t *why, const Failure *failure, const json_t *record,
                        const char *name) {
     g_autofree char *who = attempt_label(record);
@@ -149,6 +157,9 @@ void advise_on_failure(json_t *why, const Failure *failure, const json_t *record
             json_string(strstr(detail, g_strerror(EACCES))
                             ? "Make it executable with `chmod +x`, or name its interpreter first."
                             : "Mend that, and submit it again."));
+        break;
+    case CAUSE_NOT_PREPARED:
+        advise_on_preparation(why, json_string_or(record, "replica", who), detail);
         break;
     case CAUSE_CRASH:
     case CAUSE_KILLED:

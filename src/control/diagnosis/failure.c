@@ -101,6 +101,13 @@ static void read_log(Failure *failure, const json_t *ending, const char *log, bo
         failure->cause = CAUSE_KILLED;
         return;
     }
+    /* First, since pip's log may hold a traceback or a broken connection. */
+    if (note(failure, CAUSE_NOT_PREPARED, "^wherry: cannot ((?:install|fetch) .+; \\w[^;\\n]*)$",
+             log)) {
+        g_autofree char *before = g_strndup(log, (size_t)(g_strrstr(log, "wherry: cannot ") - log));
+        failure->evidence = last_lines(before, EVIDENCE_LINES);
+        return;
+    }
     g_auto(Traceback) traceback = traceback_find(log);
     /* Python exits with 1 for an exception; with any other code, one in the log was handled. */
     bool raised = traceback.exception && failure->exit_code == 1 && !failure->signal;

@@ -12,6 +12,7 @@ typedef enum {
     CAUSE_MISSING_COMMAND,
     CAUSE_MISSING_FILE,
     CAUSE_CANNOT_START,
+    CAUSE_NOT_PREPARED, /* its folder or its requirements did not reach it */
     CAUSE_CRASH,
     CAUSE_KILLED, /* from here to CAUSE_NODE_LOST, the program did nothing wrong */
     CAUSE_LOST,

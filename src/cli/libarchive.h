@@ -1,0 +1,47 @@
+/* libarchive, loaded on first use. */
+#pragma once
+#include <archive.h>
+#include <archive_entry.h>
+
+#include "base/lazy.h"
+
+#define ARCHIVE_FUNCTIONS(X)                                                                       \
+    X(archive_entry_filetype)                                                                      \
+    X(archive_entry_free)                                                                          \
+    X(archive_entry_hardlink)                                                                      \
+    X(archive_entry_new)                                                                           \
+    X(archive_entry_pathname)                                                                      \
+    X(archive_entry_perm)                                                                          \
+    X(archive_entry_set_mode)                                                                      \
+    X(archive_entry_set_pathname)                                                                  \
+    X(archive_entry_set_size)                                                                      \
+    X(archive_entry_set_symlink)                                                                   \
+    X(archive_entry_symlink)                                                                       \
+    X(archive_errno)                                                                               \
+    X(archive_error_string)                                                                        \
+    X(archive_read_data)                                                                           \
+    X(archive_read_free)                                                                           \
+    X(archive_read_new)                                                                            \
+    X(archive_read_next_header)                                                                    \
+    X(archive_read_open)                                                                           \
+    X(archive_read_support_filter_gzip)                                                            \
+    X(archive_read_support_format_tar)                                                             \
+    X(archive_write_add_filter_gzip)                                                               \
+    X(archive_write_close)                                                                         \
+    X(archive_write_data)                                                                          \
+    X(archive_write_free)                                                                          \
+    X(archive_write_header)                                                                        \
+    X(archive_write_new)                                                                           \
+    X(archive_write_open_fd)                                                                       \
+    X(archive_write_set_format_gnutar)                                                             \
+    X(archive_write_set_options)
+
+typedef struct {
+    ARCHIVE_FUNCTIONS(LAZY_MEMBER)
+} Libarchive;
+extern Libarchive libarchive;
+
+bool libarchive_load(GError **error);
+
+/* An archive holds one file or folder under this name, which whoever unpacks it replaces. */
+#define ARCHIVE_TOP "top"

@@ -1,0 +1,175 @@
+#include "cli/run_template.h"
+
+#include "cli/carry.h"
+#include "model/names.h"
+
+#define ROOT "/wherry"
+#define FOLDER ROOT "/" FETCHED_FOLDER
+#define OUTPUT ROOT "/output"
+#define PRIVATE_LAYER ROOT "/environment"
+#define ENVIRONMENTS ROOT "/cache/environments"
+#define DOWNLOADS ROOT "/cache/downloads"
+#define SHARED_MEMORY "/dev/shm"
+
+#define ROOT_VOLUME "wherry"
+#define MEMORY_VOLUME "wherry-shm"
+
+/* The user and group of Wherry's own image. */
+enum { WHERRY_USER = 65532 };
+
+static const char *const CONTAINER_LISTS[] = {"spec.initContainers", "spec.containers"};
+
+json_t *job_templates(const json_t *job) {
+    json_t *spec = json_at(job, "spec");
+    json_t *templates = json_pack("[O*]", json_at(spec, "template"));
+    EACH_ITEM(role, json_at(spec, "replicaSpecs")) {
+        json_array_append(templates, json_at(role, "template"));
+    }
+    EACH_FIELD(field, roles, spec) {
+        EACH_FIELD(name, role, g_str_has_suffix(field, "ReplicaSpecs") ? roles : NULL) {
+            json_array_append(templates, json_at(role, "template"));
+        }
+    }
+    return templates;
+}
+
+/* With a NULL image, all of them. Init containers come first. */
+static json_t *containers_with(const json_t *template, const char *image) {
+    json_t *found = json_array();
+    for (size_t i = 0; i < G_N_ELEMENTS(CONTAINER_LISTS); i++) {
+        EACH_ITEM(container, json_at(template, CONTAINER_LISTS[i])) {
+            if (!image || json_is_at(container, "image", image))
+                json_array_append(found, container);
+        }
+    }
+    return found;
+}
+
+bool template_has_image(const json_t *template, const char *image) {
+    json_auto_t *containers = containers_with(template, image);
+    return json_array_size(containers) > 0;
+}
+
+void template_add_secret(json_t *template, const char *secret) {
+    json_auto_t *containers = containers_with(template, NULL);
+    EACH_ITEM(container, containers) {
+        json_array_append_new(json_edit_array(container, "envFrom"),
+                              json_pack("{s:{s:s}}", "secretRef", "name", secret));
+    }
+}
+
+/* What the container mounts there already stays. */
+static void mount(json_t *container, const char *volume, const char *sub_path, const char *path,
+                  bool is_read_only) {
+    if (!json_find(json_at(container, "volumeMounts"), "mountPath", path))
+        json_array_append_new(json_edit_array(container, "volumeMounts"),
+                              json_pack("{s:s, s:s, s:s*, s:o*}", "name", volume, "mountPath", path,
+                                        "subPath", sub_path, "readOnly",
+                                        is_read_only ? json_true() : NULL));
+}
+
+static void add_volumes(json_t *template) {
+    /* This opens the claims to an image whose user is not root. It would also change the files of
+     * the user's own volumes, so with any of those it is the user's to set. */
+    if (!json_at(template, "spec.volumes") && !json_at(template, "spec.securityContext"))
+        json_put(template, "spec.securityContext",
+                 json_pack("{s:i, s:s}", "fsGroup", WHERRY_USER, "fsGroupChangePolicy",
+                           "OnRootMismatch"));
+    json_t *volumes = json_edit_array(template, "spec.volumes");
+    json_array_append_new(volumes, json_pack("{s:s, s:{}}", "name", ROOT_VOLUME, "emptyDir"));
+    json_array_append_new(volumes, json_pack("{s:s, s:{s:s}}", "name", MEMORY_VOLUME, "emptyDir",
+                                             "medium", "Memory"));
+    for (const char *const *claim = CHOICES(OUTPUTS_CLAIM, CACHE_CLAIM); *claim; claim++)
+        json_array_append_new(volumes, json_pack("{s:s, s:{s:s}}", "name", *claim,
+                                                 "persistentVolumeClaim", "claimName", *claim));
+}
+
+/* They go first, so that the user's own values can refer to them. */
+static void add_variables(json_t *container, const Cargo *cargo) {
+    static const char *const DEFAULTS[][2] = {{"WHERRY_OUTPUT", OUTPUT},
+                                              {"HF_HOME", DOWNLOADS "/huggingface"},
+                                              {"TORCH_HOME", DOWNLOADS "/torch"},
+                                              {"PIP_CACHE_DIR", DOWNLOADS "/pip"},
+                                              {"UV_CACHE_DIR", DOWNLOADS "/uv"}};
+    json_t *variables = json_edit_array(container, "env");
+    for (size_t i = 0, added = 0; i < G_N_ELEMENTS(DEFAULTS); i++) {
+        const char *name = DEFAULTS[i][0];
+        /* Outputs that went elsewhere would be lost with the pod. */
+        bool is_given = i > 0 && json_object_get(cargo->variables, name);
+        if (!is_given && !json_find(variables, "name", name))
+            json_array_insert_new(variables, added++,
+                                  json_pack("{s:s, s:s}", "name", name, "value", DEFAULTS[i][1]));
+    }
+}
+
+static void load_container(json_t *container, const Cargo *cargo) {
+    if (json_is_at(container, "image", HOST_IMAGE))
+        json_put(container, "image", json_string(cargo->host_image));
+    g_autofree char *folder =
+        g_canonicalize_filename(json_string_or(container, "workingDir", "."), FOLDER);
+    json_put(container, "workingDir", json_string(folder));
+    add_variables(container, cargo);
+    mount(container, ROOT_VOLUME, NULL, ROOT, false);
+    mount(container, OUTPUTS_CLAIM, cargo->output_path, OUTPUT, false);
+    mount(container, CACHE_CLAIM, "downloads", DOWNLOADS, false);
+    mount(container, MEMORY_VOLUME, NULL, SHARED_MEMORY, false);
+    if (!cargo->requirements)
+        return;
+    mount(container, CACHE_CLAIM, "environments", ENVIRONMENTS, true);
+    json_array_insert_new(json_edit_array(container, "command"), 0,
+                          json_string(PRIVATE_LAYER "/bin/enter"));
+}
+
+/* The pod has this room anyway, and a quota refuses a container that asks for none. */
+static void share_resources(json_t *container, const json_t *model) {
+    static const char *const AMOUNTS[] = {"resources.requests.cpu", "resources.requests.memory",
+                                          "resources.limits.cpu", "resources.limits.memory"};
+    for (size_t i = 0; i < G_N_ELEMENTS(AMOUNTS); i++) {
+        if (json_at(model, AMOUNTS[i]))
+            json_put(container, AMOUNTS[i], json_incref(json_at(model, AMOUNTS[i])));
+    }
+}
+
+static json_t *fetcher_new(const json_t *model, const Cargo *cargo) {
+    json_t *fetcher =
+        carry_container_new(FETCH_CONTAINER, cargo->wherry_image, ROOT, cargo->blob_secret,
+                            CHOICES("fetch", cargo->namespace, cargo->blob));
+    /* The pod's own user may be root, which runAsNonRoot would refuse. */
+    json_put(fetcher, "securityContext.runAsUser", json_integer(WHERRY_USER));
+    mount(fetcher, ROOT_VOLUME, NULL, ROOT, false);
+    share_resources(fetcher, model);
+    return fetcher;
+}
+
+/* It has the job's variables and mounts, which may name a package index or hold its password. */
+static json_t *installer_new(const json_t *model, const Cargo *cargo) {
+    const char *image = json_string_at(model, "image");
+    json_t *installer =
+        json_pack("{s:s, s:s, s:[s, s, s, s, s, s], s:s}", "name", INSTALL_CONTAINER, "image",
+                  image, "command", "python3", ROOT "/" FETCHED_BUILDER, cargo->requirements,
+                  ENVIRONMENTS, PRIVATE_LAYER, image, "workingDir", FOLDER);
+    for (const char *const *field =
+             CHOICES("env", "envFrom", "volumeMounts", "securityContext", "imagePullPolicy");
+         *field; field++)
+        json_put(installer, *field, json_deep_copy(json_at(model, *field)));
+    json_object_del(json_find(json_at(installer, "volumeMounts"), "mountPath", ENVIRONMENTS),
+                    "readOnly");
+    share_resources(installer, model);
+    return installer;
+}
+
+void template_load(json_t *template, const char *image, const Cargo *cargo) {
+    json_auto_t *containers = containers_with(template, image);
+    const json_t *model = json_find(json_at(template, "spec.containers"), "image", image);
+    model = model ? model : json_array_get(containers, 0);
+    if (!model)
+        return;
+    EACH_ITEM(container, containers) {
+        load_container(container, cargo);
+    }
+    add_volumes(template);
+    json_t *first = json_edit_array(template, "spec.initContainers");
+    json_array_insert_new(first, 0, fetcher_new(model, cargo));
+    if (cargo->requirements)
+        json_array_insert_new(first, 1, installer_new(model, cargo));
+}

@@ -1,0 +1,27 @@
+/* What `run` adds to a job's pod templates on a cluster. It is all plain Kubernetes, so the job
+ * works under any operator. Free of I/O. */
+#pragma once
+#include "base/json.h"
+
+/* An array of the job's own pod templates, which may be edited. A TrainJob has none. */
+json_t *job_templates(const json_t *job);
+
+typedef struct {
+    const char *wherry_image;
+    const char *host_image;
+    const char *namespace;
+    const char *blob;
+    const char *blob_secret;
+    const char *requirements; /* the file that lists them, or NULL */
+    const char *output_path;
+    const json_t *variables; /* the user's, by name */
+} Cargo;
+
+/* Whether any container of the template has this image. */
+bool template_has_image(const json_t *template, const char *image);
+
+/* Gives the containers that have `image` the folder, its environment, the outputs and the cache. */
+void template_load(json_t *template, const char *image, const Cargo *cargo);
+
+/* Gives every container the variables of a Secret. */
+void template_add_secret(json_t *template, const char *secret);

@@ -1,0 +1,19 @@
+/* The routes by which files reach a cluster, and the collection of blobs that no job uses. */
+#pragma once
+#include "server/call.h"
+
+/* For a path that ends in namespaces/NS/blobs/NAME. It leaves in the call what the caller must be
+ * allowed to create, and is false for any other path. */
+bool blob_route_read(Call *call, char **rest);
+
+/* Whether the request bears a token for one blob. serve_blob checks it, in place of `authorize`. */
+bool call_has_blob_token(const Call *call);
+
+/* Called as soon as the headers are in. */
+void serve_blob(Call *call);
+
+void serve_storage(Call *call);
+
+/* The first starts now. The second waits until what is new has had its grace period. */
+void blobs_sweep(Server *server);
+void blobs_sweep_later(Server *server);
