@@ -37,6 +37,8 @@ void secrets_give(Client *client, const json_t *secrets, const json_t *owner) {
     }
     json_auto_t *ownership = json_object();
     object_set_owner(ownership, owner);
+    /* Some clusters allow this only to those who may edit the owner's finalizers. */
+    json_object_del(object_owner(ownership), "blockOwnerDeletion");
     EACH_ITEM(secret, secrets) {
         g_autoptr(GError) failure = NULL;
         json_decref(api_patch(client, secret, ownership, &failure));
