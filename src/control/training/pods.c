@@ -85,7 +85,8 @@ static void label(const Training *training, const Replica *replica, json_t *pod)
 }
 
 static const char *restart_policy(const Training *training, Restart restart) {
-    if (training->together == TOGETHER_ALWAYS)
+    /* A kubelet's first restart comes at once, before anyone could forbid it. */
+    if (training->together == TOGETHER_ALWAYS || training->backoff_limit == 0)
         return "Never";
     return restart == RESTART_ALWAYS       ? "Always"
            : restart == RESTART_ON_FAILURE ? "OnFailure"
