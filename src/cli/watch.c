@@ -12,6 +12,7 @@ struct Watch {
     Stream *stream;
     json_t *events;
     bool has_gap;
+    const bool *is_late; /* or NULL */
 };
 
 static void on_event(char *line, size_t length, void *data) {
@@ -62,7 +63,7 @@ bool watch_take(Watch *watch, json_t *events, GError **error) {
     bool is_broken = watch->has_gap || stream_is_over(watch->stream);
     bool must_list = is_broken && !json_array_size(watch->events);
     while (must_list && !list_and_watch(watch, error)) {
-        if (!client_outlast(watch->client, error))
+        if ((watch->is_late && *watch->is_late) || !client_outlast(watch->client, error))
             return false;
     }
     json_array_extend(events, watch->events);
@@ -110,6 +111,7 @@ static bool await_kind(Client *client, Pending *pending, const bool *is_late, GE
     g_autoptr(Watch) watch = watch_open(client, &selection, error);
     if (!watch)
         return false;
+    watch->is_late = is_late;
     while (json_object_size(pending->by_uid)) {
         json_auto_t *events = json_array();
         if (!watch_take(watch, events, error))

@@ -250,6 +250,7 @@ def test_following_outlasts_a_restart_and_a_new_token(here, there):
     token = here.write("token", there.status()["token"])
     login(here, there, "--token-file", token)
     here.apply(job("a", Worker=role(f"echo one; {gate(here.folder / 'go')}; echo two")))
+    timed = here.start("wait", "a", "--timeout", "2s")
     watching = here.start("get", "jobs", "-w")
     following, given_up = here.start("logs", "-f", "a"), here.start("logs", "-f", "a")
     for command, text in [(watching, "Running"), (following, "one"), (given_up, "one")]:
@@ -258,7 +259,7 @@ def test_following_outlasts_a_restart_and_a_new_token(here, there):
     for command in [watching, following, given_up]:
         command.expect("trying again")
     given_up.signal(signal.SIGINT)
-    assert given_up.wait() == -signal.SIGINT
+    assert (given_up.wait(), timed.wait()) == (-signal.SIGINT, 1)
 
     token.write_text("renewed")
     replace_credential(there, "token", "renewed")
