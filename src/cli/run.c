@@ -165,7 +165,6 @@ static bool check_generated(const Manifest *job, GError **error) {
         return true;
     const json_t *fault = json_array_get(findings.errors, 0);
     const char *place = json_string_at(fault, "field");
-    place = strstr(place, ".nodeSelector") ? "--node-selector" : place;
     for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++)
         place = g_str_has_suffix(place, FLAGS[i][0]) ? FLAGS[i][1] : place;
     return usage_error(error, "%s: %s", place, json_string_at(fault, "message"));

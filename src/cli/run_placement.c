@@ -1,8 +1,12 @@
 /* The flags of `run` that say where a job's pods go, and what they may use there. */
-#include <string.h>
-
 #include "cli/run_job.h"
 #include "cli/run_template.h"
+
+#define LABEL_WORD "[[:alnum:]]([[:alnum:]._-]{0,61}[[:alnum:]])?"
+
+static bool matches(const char *pattern, const char *text) {
+    return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0);
+}
 
 static bool read_node_selector(const Invocation *invocation, json_t *selector, GError **error) {
     const char *text;
@@ -10,12 +14,12 @@ static bool read_node_selector(const Invocation *invocation, json_t *selector, G
         g_auto(GStrv) pairs = g_strsplit(*text ? text : ",", ",", -1);
         for (char **pair = pairs; *pair; pair++) {
             g_auto(GStrv) parts = g_strsplit(*pair, "=", -1);
-            if (g_strv_length(parts) != 2 || !*parts[0] || strchr(parts[0], '!') ||
-                json_object_set_new(selector, parts[0], json_string(parts[1])) < 0)
+            if (!matches("^([a-z0-9.-]+/)?" LABEL_WORD "=(" LABEL_WORD ")?$", *pair))
                 return usage_error(error,
                                    "--node-selector is \"%s\"; write a node's label and its value, "
                                    "such as pool=gpu",
                                    text);
+            json_object_set_new(selector, parts[0], json_string(parts[1]));
         }
     }
     return true;
@@ -25,8 +29,7 @@ static bool check_names(const Invocation *invocation, GError **error) {
     const char *const *flag = CHOICES("queue", "secret", "service-account", "image-pull-secret");
     for (const char *name; *flag; flag++) {
         for (guint i = 0; (name = flag_nth(invocation, *flag, i)); i++) {
-            if (!g_regex_match_simple("^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$", name,
-                                      G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0))
+            if (!matches("^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$", name))
                 /* The value is left out, in case it is the secret itself. */
                 return usage_error(error,
                                    "--%s takes the name of an object in the namespace, in "

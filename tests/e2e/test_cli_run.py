@@ -228,3 +228,22 @@ def test_logs_can_be_narrowed(wherry):
     assert "did you mean worker-0?" in logs("--replica", "worker0", status=1).stderr
     assert 'no container "x"' in logs("-c", "x", status=1).stderr
     assert wherry("logs", "a-worker-0").stdout == "first\nlast 1\n"
+
+
+def test_a_secret_works_here_and_flags_for_a_cluster_warn(wherry):
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}}
+    wherry.apply({**secret, "stringData": {"KEY": "hunter2"}})
+    flags = "--secret keys --queue a --node-selector a=b --service-account a --image-pull-secret a"
+    result = wherry("run", *flags.split(), "printenv", "KEY")
+    assert result.stdout == "hunter2\n"
+    for field in ("queue", "nodeSelector", "serviceAccountName", "imagePullSecrets"):
+        assert field in result.stderr
+
+    for bad in (
+        "--node-selector=pool",
+        "--node-selector=a b=c",
+        "--secret=KEY=hunter2",
+        "--queue=",
+    ):
+        said = wherry("run", bad, "true", status=2).stderr
+        assert bad.partition("=")[0] in said and "hunter2" not in said
