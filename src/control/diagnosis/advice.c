@@ -53,7 +53,8 @@ static void advise_on_module(json_t *why, const char *who, const char *module) {
         package = text_is(top, PACKAGES[i][0]) ? PACKAGES[i][1] : package;
     say(why, "MissingModule", json_textf("%s could not import the module %s.", who, module),
         json_textf("Activate the environment that has it, or install it there, perhaps with `pip "
-                   "install %s`. If it is your own, run from the folder that holds it.",
+                   "install %s`. If it is your own, run from the folder that holds it. On a "
+                   "cluster, list it in requirements.txt.",
                    package));
 }
 
