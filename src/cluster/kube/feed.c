@@ -64,7 +64,13 @@ static void on_line(const char *text, size_t length, bool ends, void *data) {
 static void on_ended(const GError *error, void *data) {
     Feed *feed = data;
     feed->stream = NULL;
-    if (!error || error->domain != WHERRY_ERROR || error_is(error, WHERRY_ERROR_UNAVAILABLE)) {
+    /* Whatever the CRD holds when it comes is news. */
+    if (error_is_missing_resource(error)) {
+        g_free(feed->version);
+        feed->version = g_strdup("0");
+    }
+    if (!error || error->domain != WHERRY_ERROR || error_is(error, WHERRY_ERROR_UNAVAILABLE) ||
+        error_is_missing_resource(error)) {
         feed->timer = g_timeout_add(retry_milliseconds(feed->failures++), connect_feed, feed);
         return;
     }

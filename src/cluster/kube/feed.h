@@ -1,5 +1,5 @@
 /* A watch that reconnects by itself from the last version that it saw, bookmarks included. It gives
- * up only when that version is too old, or the request is refused. */
+ * up only when that version is too old, or the request is refused; it waits for a CRD. */
 #pragma once
 #include "cluster/kube/connection.h"
 

@@ -162,11 +162,12 @@ static SoupSession *session_new(const Identity *identity, bool is_stream) {
         identity->authorities ? "tls-database" : NULL, identity->authorities, NULL);
 }
 
-/* The API server asks every client for a certificate. */
-static gboolean on_certificate_asked(SoupMessage *message, GTlsClientConnection *connection,
-                                     void *certificate) {
-    soup_message_set_tls_client_certificate(message, certificate);
-    return TRUE;
+/* GIO resumes TLS sessions across the whole process, and tells them apart by the certificate that a
+ * connection has before its handshake. Given only when asked for, it would be lent to callers. */
+static void on_network_event(SoupMessage *message, GSocketClientEvent event, GIOStream *connection,
+                             void *certificate) {
+    if (event == G_SOCKET_CLIENT_TLS_HANDSHAKING)
+        g_tls_connection_set_certificate(G_TLS_CONNECTION(connection), certificate);
 }
 
 SoupSession *identity_sign(Identity *identity, SoupMessage *message, const char *caller_token,
@@ -177,7 +178,7 @@ SoupSession *identity_sign(Identity *identity, SoupMessage *message, const char 
         soup_message_headers_replace(soup_message_get_request_headers(message), "Authorization",
                                      header);
     if (!caller_token && identity->certificate)
-        g_signal_connect_object(message, "request-certificate", G_CALLBACK(on_certificate_asked),
+        g_signal_connect_object(message, "network-event", G_CALLBACK(on_network_event),
                                 identity->certificate, 0);
     g_signal_connect(message, "accept-certificate", G_CALLBACK(on_doubtful_certificate),
                      identity->config->cluster);

@@ -1,7 +1,10 @@
 #include "cluster/kube/kube.h"
 
+#include <sys/resource.h>
+
 #include "base/text.h"
 #include "cluster/kube/parts.h"
+#include "model/job.h"
 
 #define USUAL_HOST_IMAGE "python:3.11"
 
@@ -17,6 +20,13 @@ static void advise(Cluster *cluster, const Kind *kind, const json_t *object, Fin
                       "another operator runs each %s in this cluster, so its rules for retries "
                       "and success apply; Wherry only follows and explains the job",
                       kind->name);
+    const char *queue = object_label(object, LABEL_KUEUE_QUEUE);
+    queue = queue ? queue : json_string_at(job_policy(object, "schedulingPolicy"), "queue");
+    if (queue && kube->operators[kind->id] == OPERATOR_WHERRY && kueue_is_absent(kube->kueue))
+        findings_warn(findings, "",
+                      "the queue %s is ignored, since this cluster has no Kueue; %s starts as soon "
+                      "as it fits",
+                      queue, object_name(object));
 }
 
 static const char *trouble_of(const Kube *kube) {
@@ -60,6 +70,10 @@ Cluster *kube_cluster_new(const char *kubeconfig, const char *context, const jso
     Identity *identity = identity_new(kubeconfig, context, error);
     if (!identity)
         return NULL;
+    /* Each running container's log takes a connection and a file. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     Kube *kube = g_new(Kube, 1);
     *kube = (Kube){
         .identity = identity,

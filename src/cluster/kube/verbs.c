@@ -177,7 +177,7 @@ static Watch *watch(Cluster *cluster, const Query *query, const char *version, W
     *watch = (Watch){view->kube, query->kind, .heard = heard, .data = data};
     if (query->cached) {
         watch->hook = cache_listen(view->kube->cache, query->kind, on_event, watch);
-    } else if (view->kube->operators[query->kind] != OPERATOR_MISSING) {
+    } else if (query->kind != KIND_POD_GROUP) {
         g_autoptr(GString) route = route_of_query(query, &watch->selector);
         Exchange exchange = {"GET", route->str, kind_get(query->kind)->plural,
                              .caller_token = view->token};
