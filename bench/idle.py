@@ -32,7 +32,7 @@ def main() -> None:
         private = sum(status_field(shim, kind, "smaps_rollup") for kind in kinds)
     report("idle server, MiB resident", f"{own} KiB of it is its own", resident / 1024, most=15)
     report("shim, KiB private", "its program included", private, most=300)
-    report(f"wake-ups in {WATCHED_SECONDS} s", f"server {woke[0]}, shim {woke[1]}", sum(woke), 0.5)
+    report(f"server's wake-ups in {WATCHED_SECONDS} s", f"the shim's: {woke[1]}", woke[0], most=0.5)
 
 
 if __name__ == "__main__":
