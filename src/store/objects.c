@@ -45,6 +45,7 @@ static void stored_free(void *stored) {
 static void forget_uncommitted(void *data) {
     Objects *objects = data;
     g_hash_table_remove_all(objects->busy);
+    objects->revision = changes_revision(objects->changes);
 }
 
 Objects *objects_new(Database *database) {

@@ -59,6 +59,7 @@ static void test_what_is_undone_is_neither_told_nor_cached(void) {
     assert_pod(&scratch, "changed", "old");
     assert_pod(&scratch, "removed", "old");
     assert_pod(&scratch, "added", NULL);
+    g_assert_cmpint(objects_revision(scratch.objects), ==, 2);
 }
 
 static void test_an_oversized_object_fails_alone(void) {
