@@ -41,7 +41,10 @@ static void set_default_annotation(json_t *object, const char *key, const char *
 }
 
 void object_set_folder(json_t *object) {
-    g_autofree char *folder = g_get_current_dir();
+    /* For a deleted folder GLib gives "/", and the job would run there rather than fail. */
+    g_autofree char *real = g_file_read_link("/proc/self/cwd", NULL);
+    bool is_gone = real && !g_file_test(real, G_FILE_TEST_EXISTS);
+    g_autofree char *folder = is_gone ? g_steal_pointer(&real) : g_get_current_dir();
     set_default_annotation(object, ANNOTATION_FOLDER, folder);
 }
 

@@ -8,7 +8,8 @@
 
 #include "shim/protocol.h"
 
-enum { MAX_STAMP = 32 };
+#define DROPPED_TEXT "[wherry: the disk was full, so output was dropped here]"
+enum { MAX_STAMP = 32, MAX_NOTICE = MAX_STAMP + sizeof DROPPED_TEXT + 4 };
 
 long long wall_microseconds(void) {
     struct timespec now;
@@ -31,11 +32,42 @@ static void drop_middle(Log *log) {
         log->hole_end = log->size;
 }
 
+/* Even a part stays, since a follower may have read it. */
+static bool write_at_end(Log *log, const char *bytes, size_t length) {
+    ssize_t written = pwrite(log->fd, bytes, length, log->size);
+    if (written > 0)
+        log->size += written;
+    return written == (ssize_t)length;
+}
+
+/* Its first newline ends a torn record. */
+static size_t format_notice(char notice[MAX_NOTICE]) {
+    return (size_t)snprintf(notice, MAX_NOTICE, "\n%lld %c " DROPPED_TEXT "\n", wall_microseconds(),
+                            LOG_LINE_ENDS);
+}
+
+static bool write_notice(Log *log) {
+    char notice[MAX_NOTICE];
+    return write_at_end(log, notice, format_notice(notice));
+}
+
+/* On a full disk the output is dropped, and the job goes on. */
 static void append(Log *log, const char *records, size_t length) {
-    /* On a full disk the output is dropped, and the job goes on. A torn record is overwritten. */
-    if (pwrite(log->fd, records, length, log->size) == (ssize_t)length)
-        log->size += (off_t)length;
+    if (!log->has_dropped || write_notice(log))
+        log->has_dropped = !write_at_end(log, records, length);
     drop_middle(log);
+}
+
+void log_finish(Log *log) {
+    if (!log->has_dropped || write_notice(log))
+        return;
+    /* The only room left is that of the last bytes kept. */
+    char notice[MAX_NOTICE];
+    size_t length = format_notice(notice);
+    if (log->size >= (off_t)(strlen(LOG_HEADER) + length)) {
+        log->size -= (off_t)length;
+        write_at_end(log, notice, length);
+    }
 }
 
 void log_start(Log *log, int fd, off_t limit) {

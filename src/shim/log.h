@@ -10,6 +10,7 @@ typedef struct {
     off_t size;
     off_t hole_start; /* 0 until the first half of the limit is full */
     off_t hole_end;
+    bool has_dropped; /* output that could not be written, and the log has yet to say so */
 } Log;
 
 void log_start(Log *log, int fd, off_t limit);
@@ -19,5 +20,8 @@ void log_add_record(Log *log, long long time, const char *text, size_t length, b
 
 /* Copies what is waiting in the pipe. Returns what read() did. */
 ssize_t log_copy(Log *log, int pipe_fd);
+
+/* Says so if the last output was dropped, even if the disk is still full. */
+void log_finish(Log *log);
 
 long long wall_microseconds(void);

@@ -199,6 +199,7 @@ static void supervise(Shim *shim, int output, int signals) {
     /* Bounded, since a process outside the family may hold the pipe. */
     for (int reads = 0; reads < PIPE_READS_AT_EXIT && log_copy(&shim->log, output) > 0;)
         reads++;
+    log_finish(&shim->log);
     if (shim->orders.memory_cgroup)
         memory_watch_sample(&shim->memory, &shim->orders, now_ms());
 }

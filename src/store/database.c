@@ -1,7 +1,13 @@
 #include "store/database.h"
 
+#include <fcntl.h>
+
 #include "base/error.h"
+#include "base/files.h"
 #include "store/migrations.h"
+
+/* Twice the size at which SQLite starts to reuse its journal, and the size that it cuts it to. */
+enum { JOURNAL_RESERVE = 8 << 20 };
 
 typedef struct {
     CommitDone done;
@@ -22,6 +28,14 @@ static void finalize_statement(void *statement) {
     sqlite3_finalize(statement);
 }
 
+/* So that a job that fills the disk can still be failed and deleted. Not every file system can. */
+static void reserve_journal(sqlite3 *connection) {
+    const char *path = sqlite3_filename_wal(sqlite3_db_filename(connection, "main"));
+    AUTO_FD int journal = open(path, O_WRONLY | O_CLOEXEC);
+    if (journal >= 0)
+        fallocate(journal, FALLOC_FL_KEEP_SIZE, 0, JOURNAL_RESERVE);
+}
+
 Database *database_open(const char *path, GError **error) {
     sqlite3 *connection;
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
@@ -35,6 +49,7 @@ Database *database_open(const char *path, GError **error) {
         sqlite3_close(connection);
         return NULL;
     }
+    reserve_journal(connection);
     Database *database = g_new0(Database, 1);
     database->connection = connection;
     database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize_statement);
