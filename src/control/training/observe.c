@@ -102,6 +102,13 @@ Observation observe(const Training *training, const json_t *pods, const json_t *
     return observation;
 }
 
+bool replica_is_on_its_way(const Training *training, const Observed *seen) {
+    if (seen->state == REPLICA_PENDING)
+        return !json_is_at(object_condition(seen->pod, "PodScheduled"), "status", "False");
+    return seen->state == REPLICA_LEAVING ||
+           (seen->state == REPLICA_MISSING && training->dialect != DIALECT_BATCH);
+}
+
 void observation_clear(Observation *observation) {
     EACH_OBSERVED(seen, observation) {
         failure_clear(&seen->failure);

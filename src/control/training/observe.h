@@ -39,6 +39,9 @@ Observation observe(const Training *training, const json_t *pods, const json_t *
 void observation_clear(Observation *observation);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Observation, observation_clear)
 
+/* Whether it is being replaced or started. One that has to wait for room is not. */
+bool replica_is_on_its_way(const Training *training, const Observed *seen);
+
 #define EACH_OBSERVED(each, observation)                                                           \
     for (Observed *each = (observation)->replicas;                                                 \
          (each) < (observation)->replicas + (observation)->count; (each)++)

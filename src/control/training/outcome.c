@@ -329,10 +329,10 @@ static void report_activity(Pass *pass) {
               backing_off->replica->label, what);
         return;
     }
-    bool is_whole = !any_is(pass, REPLICA_LEAVING) &&
-                    (!any_is(pass, REPLICA_MISSING) || pass->training->dialect == DIALECT_BATCH);
+    bool is_whole = true;
     gint64 placed = 0;
     EACH_OBSERVED(seen, pass->observation) {
+        is_whole &= !replica_is_on_its_way(pass->training, seen);
         placed += seen->state >= REPLICA_SUCCEEDED || json_at(seen->pod, "spec.nodeName");
     }
     if (!report_waiting(pass, is_running && placed >= pass->training->least_members) &&

@@ -83,6 +83,10 @@ static void test_a_retryable_code_replaces_one_pod(void) {
     world.now = world.wake;
     assert_pass(&world, "[create worker-1]");
     assert_progress(&world, "retries", "1");
+    assert_pass(&world, "[]");
+    assert_progress(&world, "state", "Restarting");
+    world_run_pods(&world);
+    assert_pass(&world, "[tell TFJobRunning]");
 }
 
 static void test_a_group_restarts_once_all_have_gone(void) {
