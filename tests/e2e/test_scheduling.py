@@ -99,3 +99,18 @@ def test_finished_jobs_are_never_looked_at_again(wherry):
     wherry("stop")
     assert wherry.status()["passes"] == 0
     assert passes_for_one_more("b") <= 8
+
+
+def test_a_job_of_one_replica_can_grow(wherry):
+    wherry.apply(job("a", Worker=role("exec sleep 600")))
+    wherry.until_state("a", "Running")
+    wherry.apply(job("a", Worker=role("exec sleep 600", replicas=3)))
+    until(lambda: wherry.get("jobs", "a")["status"]["progress"]["active"] == 3)
+
+
+def test_a_job_that_is_too_large_starts_once_it_shrinks_to_one_replica(make_wherry):
+    wherry = make_wherry({"capacity": {"cpu": 1}})
+    wherry.apply(job("a", Worker=role("true", replicas=3, resources=ONE_CPU)))
+    wherry.until_state("a", "Unschedulable")
+    wherry.apply(job("a", Worker=role("true", resources=ONE_CPU)))
+    wherry.until_state("a", "Succeeded")

@@ -244,6 +244,17 @@ static char *find_fault(KindId kind, const json_t *job, const char *refusal) {
     return g_strjoin(": ", json_string_at(first, "field"), json_string_at(first, "message"), NULL);
 }
 
+/* A job of one replica has no group, and a pod cannot join or leave one. So a job that is resized
+ * stays as it began: otherwise its group would wait for members that never come. */
+static void keep_grouping(Training *training, const json_t *group, const json_t *pods) {
+    if (group)
+        training->least_members = MAX(training->least_members, MIN(training->replicas->len, 1));
+    EACH_ITEM(pod, group ? NULL : pods) {
+        if (!object_label(pod, LABEL_GROUP))
+            training->least_members = 0;
+    }
+}
+
 Plan plan_job(KindId kind, const json_t *job, Facts facts) {
     const json_t *children = facts.children;
     Micros now = facts.now;
@@ -267,6 +278,7 @@ Plan plan_job(KindId kind, const json_t *job, Facts facts) {
     json_put(progress, "checked", json_incref(json_at(job, "metadata.generation")));
     json_t *group = json_find(children, "kind", "PodGroup");
     g_autoptr(Training) training = training_describe(kind, job);
+    keep_grouping(training, group, pods);
     if (!job_is_finished(job)) {
         g_auto(Observation) before = observe(training, pods, progress);
         before.group = group;
