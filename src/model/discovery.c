@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "model/kinds.h"
 #include "model/openapi.h"
+#include "model/scale.h"
 
 /* Clients' models insist on every one of these fields. */
 static json_t *version(void) {
@@ -55,9 +56,10 @@ static json_t *add_resource(json_t *list, const Kind *kind, const char *subresou
 }
 
 static void add_kind(json_t *list, const Kind *kind) {
+    const char *delete_all = kind->id == KIND_NAMESPACE ? NULL : "deletecollection";
     json_t *resource = add_resource(list, kind, "",
-                                    json_pack("[ssssssss]", "create", "delete", "deletecollection",
-                                              "get", "list", "patch", "update", "watch"));
+                                    json_pack("[sss*sssss]", "create", "delete", delete_all, "get",
+                                              "list", "patch", "update", "watch"));
     if (kind->short_name)
         json_put(resource, "shortNames", json_pack("[s]", kind->short_name));
     /* A kind that two groups serve would otherwise be listed twice by `get all`. */
@@ -68,6 +70,12 @@ static void add_kind(json_t *list, const Kind *kind) {
         add_resource(list, kind, "/log", json_pack("[s]", "get"));
     if (kind->has_status)
         add_resource(list, kind, "/status", json_pack("[sss]", "get", "patch", "update"));
+    if (kind_has_scale(kind)) {
+        json_t *scale =
+            add_resource(list, kind, "/scale", json_pack("[sss]", "get", "patch", "update"));
+        json_object_update_new(scale, json_pack("{s:s, s:s, s:s}", "group", "autoscaling",
+                                                "version", "v1", "kind", "Scale"));
+    }
 }
 
 static json_t *resources_of(const char *api_version) {

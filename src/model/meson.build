@@ -19,6 +19,7 @@ sources = files(
   'rules_pod.c',
   'rules_trainer.c',
   'rules_update.c',
+  'scale.c',
   'schema.c',
   'schema_core.c',
   'schema_kubeflow.c',

@@ -129,7 +129,10 @@ static bool decode_member(const Member *member, const Field *field, json_t *obje
         json_array_append_new(json_edit_array(object, member->name), value);
     else if (value)
         json_object_set_new(object, member->name, value);
-    return value;
+    bool decoded = value != NULL;
+    if (member->unset_text && json_is_at(object, member->name, member->unset_text))
+        json_object_del(object, member->name);
+    return decoded;
 }
 
 static const Member *member_numbered(const Schema *schema, guint64 number) {

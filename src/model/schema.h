@@ -28,6 +28,7 @@ typedef struct {
     int number; /* in protobuf; 0 if it cannot be read that way */
     bool required;
     bool zero_is_unset;          /* protobuf carries its 0 or false even when nobody set it */
+    const char *unset_text;      /* the same, for a default that kubectl fills in */
     const char *ignored;         /* why it has no effect on the local back end */
     const char *const *harmless; /* the values of an ignored field that ask for nothing */
     const char *about;           /* for `kubectl explain` */

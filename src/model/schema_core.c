@@ -53,7 +53,8 @@ static const Schema SERVICE_SPEC = {SHAPE_OBJECT, MEMBERS(
 
 static const Schema *const SCHEMAS[KIND_COUNT] = {
     [KIND_NAMESPACE] = EXTEND(&WITH_STATUS, {"spec", &NAMESPACE_SPEC, 2}),
-    [KIND_NODE] = EXTEND(&WITH_STATUS, {"spec", &OPEN}),
+    [KIND_NODE] = EXTEND(&WITH_STATUS,
+        {"spec", &OPEN, .ignored = "jobs start on the only node even if it is cordoned or tainted"}),
     [KIND_POD] = EXTEND(&WITH_STATUS, {"spec", &RUNNABLE_POD_SPEC, 2, REQUIRED}),
     [KIND_EVENT] = &EVENT,
     [KIND_CONFIG_MAP] = EXTEND(&API_OBJECT,
@@ -79,6 +80,7 @@ static const Schema *const SCHEMAS[KIND_COUNT] = {
          .ignored = "work that names no class has priority 0"},
         {"description", &STRING, 4},
         {"preemptionPolicy", ONE_OF("PreemptLowerPriority", "Never"), 5,
+         .unset_text = "PreemptLowerPriority",
          .ignored = "a priority orders waiting work, and stops none", UNLESS("Never")}),
     [KIND_POD_GROUP] = EXTEND(&WITH_STATUS, {"spec", OBJECT(
         {"minMember", &COUNT, .about = "None of its pods starts until this many can."},

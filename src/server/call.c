@@ -5,6 +5,7 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "model/protobuf.h"
+#include "model/scale.h"
 #include "model/selector.h"
 #include "model/table.h"
 
@@ -142,7 +143,13 @@ static json_t *table_of(const Call *call, const json_t *objects, const json_t *m
     return table;
 }
 
+bool call_is_for_scale(const Call *call) {
+    return text_is(call->subresource, "scale");
+}
+
 json_t *call_present(const Call *call, json_t *object) {
+    if (call_is_for_scale(call))
+        return scale_of_job(call->kind, object);
     json_t *shown = kind_present(call->kind, object);
     if (!call_accepts(call, "as=Table"))
         return shown;

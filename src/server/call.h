@@ -32,6 +32,7 @@ typedef struct Call {
 void call_free(void *call);
 
 Ref call_ref(const Call *call);
+bool call_is_for_scale(const Call *call);
 bool call_flag(const Call *call, const char *parameter);
 
 /* Leaves `number` alone if the parameter is absent. Answers, and returns false, if it is bad. */

@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "model/discovery.h"
+#include "model/scale.h"
 #include "server/blobs.h"
 
 typedef struct {
@@ -102,7 +103,9 @@ static Route only_for(const Call *call, const char *method, Route route) {
 static Route kubernetes_route(const Call *call) {
     if (text_is(call->subresource, "log") && call->kind->id == KIND_POD)
         return only_for(call, "GET", (Route){"get", serve_pod_log});
-    if (call->subresource && !(text_is(call->subresource, "status") && call->kind->has_status))
+    bool is_served = (text_is(call->subresource, "status") && call->kind->has_status) ||
+                     (call_is_for_scale(call) && kind_has_scale(call->kind));
+    if (call->subresource && !is_served)
         return (Route){"get", serve_missing_subresource};
     if (method_is(call, "GET") && call_flag(call, "watch"))
         return (Route){"watch", serve_watch};

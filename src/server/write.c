@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "control/training/training.h"
 #include "model/patch.h"
+#include "model/scale.h"
 #include "server/call.h"
 
 /* Of writers that race, one wins each round, so the last needs as many tries as there are. */
@@ -46,7 +47,8 @@ static Write *begin_write(Call *call) {
     bool dry_run;
     if (!call_dry_run(call, NULL, &dry_run))
         return NULL;
-    write->flags = (dry_run ? WRITE_DRY_RUN : 0) | (call->subresource ? WRITE_STATUS : 0);
+    write->flags =
+        (dry_run ? WRITE_DRY_RUN : 0) | (text_is(call->subresource, "status") ? WRITE_STATUS : 0);
     write->body = call_body(call);
     return write->body ? write : NULL;
 }
@@ -205,8 +207,19 @@ static void on_updated(json_t *object, const GError *error, void *data) {
         on_written(object, error, call);
 }
 
+static json_t *scaled_job(const Call *call, const json_t *old, GError **error) {
+    const Write *write = call->state;
+    json_auto_t *shown = scale_of_job(call->kind, old);
+    json_auto_t *scale = write->is_patch
+                             ? patch_apply(call->kind, write->patch_type, shown, write->body, error)
+                             : json_incref(write->body);
+    return scale ? scale_apply(call->kind, old, scale, error) : NULL;
+}
+
 static json_t *wanted_object(const Call *call, json_t *old, GError **error) {
     const Write *write = call->state;
+    if (call_is_for_scale(call))
+        return scaled_job(call, old, error);
     if (!write->is_patch)
         return json_deep_copy(write->body);
     json_auto_t *shown = kind_present(call->kind, old);
@@ -272,7 +285,8 @@ static void on_old_read(json_t *old, const GError *read_error, void *data) {
     /* The controller's notes keep count of retries, and no client's model has them. */
     if (call->kind->is_job)
         json_put(object, "status.progress", json_incref(json_at(old, "status.progress")));
-    if (is_same_but_for_suspension(object, old) || advise(call, write))
+    bool was_advised = json_at(object, "spec") && is_same_but_for_suspension(object, old);
+    if (was_advised || advise(call, write))
         call->cluster->update(call->cluster, call->kind->id, object, write->flags, on_updated,
                               call);
 }

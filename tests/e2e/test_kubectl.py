@@ -227,11 +227,36 @@ def test_what_is_not_served_is_refused_by_name(wherry):
     for words, expected in [
         (["exec", "a-worker-0", "--", "true"], "exec is not served"),
         (["port-forward", "a-worker-0", ":80"], "portforward is not served"),
-        (["scale", "pytorchjob/a", "--replicas=2"], "scale is not served"),
+        (["scale", "pod/a-worker-0", "--replicas=2"], "scale is not served"),
     ]:
         assert expected in wherry.kubectl(*words, status=1).stderr
     node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "another"}}
     assert "this machine is the only node" in apply(wherry, node, status=1).stderr
+
+
+@pytest.mark.parametrize("kind", ["PyTorchJob", "JAXJob"])
+def test_scale_changes_the_workers(wherry, kind):
+    apply(wherry, job("a", kind, Worker=role("exec sleep 600")))
+    wherry.kubectl("scale", kind, "a", "--replicas=3")
+    until(lambda: get(wherry, kind, "a", "--subresource=scale")["status"]["replicas"] == 3)
+    wherry.kubectl("scale", kind, "a", "--current-replicas=2", "--replicas=1", status=1)
+    refused = wherry.kubectl("scale", kind, "a", "--replicas=10001", status=1)
+    assert "10000" in refused.stderr
+    wherry.kubectl("scale", kind, "a", "--current-replicas=3", "--replicas=2")
+    until(lambda: sorted(wherry.pods("a")) == ["a-worker-0", "a-worker-1"])
+
+
+def test_cordoning_warns_that_it_has_no_effect(wherry):
+    node = get(wherry, "nodes")["items"][0]["metadata"]["name"]
+    assert "has no effect" in wherry.kubectl("cordon", node).stderr
+    assert wherry.kubectl("uncordon", node).stderr == ""
+    assert "has no effect" in wherry.kubectl("taint", "node", node, "a=b:NoSchedule").stderr
+
+
+def test_only_a_preemption_policy_that_was_written_is_warned_of(wherry):
+    assert wherry.kubectl("create", "priorityclass", "urgent", "--value=5").stderr == ""
+    written = get(wherry, "priorityclass", "urgent") | {"preemptionPolicy": "PreemptLowerPriority"}
+    assert "preemptionPolicy: has no effect" in apply(wherry, written).stderr
 
 
 def test_gpus_in_custom_columns(make_wherry):

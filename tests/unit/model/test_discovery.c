@@ -11,6 +11,8 @@ static void test_every_version_is_discovered(void) {
         json_auto_t *list = discovery_document(root);
         const json_t *resource = json_find(json_at(list, "resources"), "name", kind->plural);
         g_assert_cmpstr(json_string_at(resource, "kind"), ==, kind->name);
+        g_assert_cmpint(json_has_string(json_at(resource, "verbs"), "deletecollection"), ==,
+                        kind->id != KIND_NAMESPACE);
     }
     json_auto_t *group = discovery_document("/apis/kubeflow.org");
     assert_json(json_at(group, "preferredVersion.version"), "v1");
