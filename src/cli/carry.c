@@ -66,7 +66,8 @@ static GInputStream *download(const Errand *errand, GError **error) {
 
 static bool fetch_folder(Errand *errand, GError **error) {
     g_autoptr(GInputStream) body = download(errand, error);
-    g_autoptr(Unpacker) unpacker = body ? unpacker_open(body, true, &errand->tally, error) : NULL;
+    g_autoptr(Unpacker) unpacker =
+        body ? unpacker_open(body, G_MAXINT64, &errand->tally, error) : NULL;
     AUTO_FD int here = unpacker ? destination_open(".", error) : -1;
     return here >= 0 && unpacker_save(unpacker, here, FETCHED_FOLDER, error) &&
            g_file_set_contents_full(FETCHED_BUILDER, embedded_environment_builder, -1,
@@ -82,7 +83,8 @@ static bool receive(Errand *errand, GError **error) {
     guint count = g_strv_length(steps) - !goes_inside;
     const char *name = goes_inside ? errand->last_word : steps[count];
     g_autoptr(GInputStream) body = download(errand, error);
-    g_autoptr(Unpacker) unpacker = body ? unpacker_open(body, false, &errand->tally, error) : NULL;
+    g_autoptr(Unpacker) unpacker =
+        body ? unpacker_open(body, G_MAXINT64, &errand->tally, error) : NULL;
     AUTO_FD int here = unpacker ? destination_open(".", error) : -1;
     AUTO_FD int folder = here >= 0 ? destination_open_below(here, steps, count, error) : -1;
     if (folder < 0 || !unpacker_save(unpacker, folder, *name ? name : NULL, error))

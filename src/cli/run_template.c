@@ -168,6 +168,10 @@ void template_load(json_t *template, const char *image, const Cargo *cargo) {
         load_container(container, cargo);
     }
     add_volumes(template);
+    /* As process 1, a command with no handler would ignore SIGTERM for its whole grace period. */
+    if (json_array_size(json_at(template, "spec.containers")) == 1 &&
+        !json_at(template, "spec.shareProcessNamespace") && !json_true_at(template, "spec.hostPID"))
+        json_put(template, "spec.shareProcessNamespace", json_true());
     json_t *first = json_edit_array(template, "spec.initContainers");
     json_array_insert_new(first, 0, fetcher_new(model, cargo));
     if (cargo->requirements)

@@ -83,7 +83,8 @@ bool transfer_download_by_pod(Transfer *transfer, const char *remote, const char
     g_autoptr(GInputStream) body = client_download(transfer->client, route, NULL, error);
     if (!body)
         return false;
-    g_autoptr(Unpacker) unpacker = unpacker_open(body, false, &transfer->tally, error);
+    g_autoptr(Unpacker) unpacker =
+        unpacker_open(body, copy_limit(transfer), &transfer->tally, error);
     bool saved = unpacker && save(unpacker, remote, local, error);
     body_abandon(body);
     return saved;

@@ -15,6 +15,7 @@ struct Unpacker {
     GInputStream *body;
     GError *body_failure;
     Tally *tally;
+    gint64 most_bytes;
     char received[CHUNK];
     char unpacked[CHUNK];
 };
@@ -44,16 +45,16 @@ static bool advance(Unpacker *unpacker, GError **error) {
     return result >= ARCHIVE_WARN || fail_to_read(unpacker, error);
 }
 
-Unpacker *unpacker_open(GInputStream *body, bool may_be_compressed, Tally *tally, GError **error) {
+Unpacker *unpacker_open(GInputStream *body, gint64 most_bytes, Tally *tally, GError **error) {
     if (!libarchive_load(error))
         return NULL;
     g_autoptr(Unpacker) unpacker = g_new0(Unpacker, 1);
     unpacker->body = body;
     unpacker->tally = tally;
+    unpacker->most_bytes = most_bytes;
     unpacker->archive = libarchive.archive_read_new();
     libarchive.archive_read_support_format_tar(unpacker->archive);
-    if (may_be_compressed)
-        libarchive.archive_read_support_filter_gzip(unpacker->archive);
+    libarchive.archive_read_support_filter_gzip(unpacker->archive);
     bool is_open = libarchive.archive_read_open(unpacker->archive, unpacker, NULL, read_body,
                                                 NULL) == ARCHIVE_OK;
     if (is_open && !advance(unpacker, error))
@@ -82,6 +83,10 @@ static bool fill(int fd, const char *name, void *data, GError **error) {
         if (!fd_write_all(fd, unpacker->unpacked, (size_t)length))
             return error_set_errno(error, "cannot write %s", name);
         unpacker->tally->bytes += length;
+        if (unpacker->tally->bytes > unpacker->most_bytes)
+            return error_set(
+                error, WHERRY_ERROR_TOO_LARGE,
+                "the archive unpacks to more than limits.copyBytes; copy a part at a time");
     }
     unpacker->tally->files++;
     return length == 0 || fail_to_read(unpacker, error);

@@ -6,8 +6,8 @@
 
 typedef struct Unpacker Unpacker;
 
-/* `body` and `tally` must outlive it. Only an archive that `may_be_compressed` can grow. */
-Unpacker *unpacker_open(GInputStream *body, bool may_be_compressed, Tally *tally, GError **error);
+/* `body` and `tally` must outlive it. Unpacking stops once the files are over `most_bytes`. */
+Unpacker *unpacker_open(GInputStream *body, gint64 most_bytes, Tally *tally, GError **error);
 void unpacker_free(Unpacker *unpacker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unpacker, unpacker_free)
 

@@ -28,10 +28,14 @@ class Blobs:
         assert self("PUT", name, body).ok
         return name
 
-    def fetch(self, name, **options):
+    def variables_for(self, name):
         token = self("POST", name).json()["readToken"]
-        env = {"WHERRY_BLOB_SERVER": self.server["url"], "WHERRY_BLOB_TOKEN": token}
-        return self.wherry("carry", "fetch", "default", name, env=env, **options)
+        return {"WHERRY_BLOB_SERVER": self.server["url"], "WHERRY_BLOB_TOKEN": token}
+
+    def fetch(self, name, **options):
+        return self.wherry(
+            "carry", "fetch", "default", name, env=self.variables_for(name), **options
+        )
 
 
 @pytest.fixture
@@ -111,4 +115,15 @@ def test_a_damaged_archive_is_named(blobs):
     for body in (b"", b"not an archive", whole[:30]):
         assert "damaged" in blobs.fetch(blobs.put(body), status=1).stderr
     blobs.fetch(blobs.put(whole))
+    assert (blobs.wherry.folder / "folder/a").is_file()
+
+
+def test_a_fetch_outlasts_the_server(blobs):
+    name = blobs.put(archive_of(("top/a", tarfile.REGTYPE, "")))
+    variables = blobs.variables_for(name)
+    blobs.wherry.kill_server()
+    fetch = blobs.wherry.start("carry", "fetch", "default", name, env=variables)
+    fetch.expect("pods reach its --advertise-url")
+    blobs.wherry.status()
+    assert fetch.wait() == 0
     assert (blobs.wherry.folder / "folder/a").is_file()

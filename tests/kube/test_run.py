@@ -1,6 +1,7 @@
 """`run` on a cluster: what travels, and what the pods are given."""
 
 import os
+import signal
 import subprocess
 
 import pytest
@@ -172,3 +173,24 @@ def test_a_folder_needs_the_right_to_make_jobs(server, make_user, make_namespace
     user = make_user(server, *((namespace, "view") if name == "view" else (make_namespace(),)))
     assert "create" in user("run", "-n", namespace, "true", status=1).stderr
     assert blobs_of(server, namespace) == []
+
+
+def test_ctrl_c_is_prompt_and_resume_runs_what_was_sent(wherry, cluster):
+    if cluster.node != "kubelet":
+        pytest.skip("the stand-in always makes the command process 1")
+    script = """
+        import os, pathlib, time
+        print("started")
+        note = pathlib.Path(os.environ["WHERRY_OUTPUT"], "note")
+        if not note.exists():
+            note.touch()
+            print("waiting")
+            time.sleep(600)
+    """
+    wherry.write("train.py", script)
+    run = wherry.start("run", "--name", "a", "--grace", "10m", "python", "train.py")
+    run.expect("waiting\n")
+    run.signal(signal.SIGINT)
+    assert run.wait() == 130
+    wherry.write("train.py", "print('edited')")
+    assert wherry("resume", "a").stdout == "started\n"
