@@ -194,3 +194,22 @@ def test_ctrl_c_is_prompt_and_resume_runs_what_was_sent(wherry, cluster):
     assert run.wait() == 130
     wherry.write("train.py", "print('edited')")
     assert wherry("resume", "a").stdout == "started\n"
+
+
+def test_without_git_only_a_gitignore_is_refused(wherry):
+    no_git = {"PATH": str(wherry.root)}
+    wherry.write("lib/a.py", "")
+    wherry.write("lib/env/pyvenv.cfg", "")
+    assert shipped(wherry, env=no_git) == ["lib/a.py"]
+    wherry.write("lib/.gitignore", "*.key")
+    assert "install git" in wherry("run", "true", env=no_git, status=1).stderr
+
+
+def test_a_job_that_kubernetes_runs_gets_the_folder_too(wherry):
+    wherry.write("word", "shipped\n")
+    template = role("cat word | tee $WHERRY_OUTPUT/word", name="a", pod={"restartPolicy": "Never"})
+    manifest = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a"}}
+    manifest["spec"] = {"template": template["template"]}
+    assert wherry("run", "-f", "-", stdin=yaml.safe_dump(manifest)).stdout == "shipped\n"
+    assert wherry("cp", "a:word", "-").stdout == "shipped\n"
+    assert "pvc/wherry-outputs:a-" in wherry("describe", "a").stdout
