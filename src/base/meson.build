@@ -12,6 +12,7 @@ sources = files(
   'quantity.c',
   'read_json.c',
   'read_yaml.c',
+  'share.c',
   'source.c',
   'text.c',
   'yaml_dump.c',

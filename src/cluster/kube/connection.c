@@ -341,7 +341,9 @@ static Transfer *transfer_new(Connection *connection, Exchange exchange, void *d
         .method = exchange.method,
         .url = g_strconcat(identity_config(connection->identity)->server, exchange.route, NULL),
         .resource = g_strdup(exchange.resource),
-        .body = body ? g_bytes_new_take(body, strlen(body)) : NULL,
+        .body = body            ? g_bytes_new_take(body, strlen(body))
+                : exchange.text ? g_bytes_ref(exchange.text)
+                                : NULL,
         .caller_token = g_strdup(exchange.caller_token),
         .data = data,
     };

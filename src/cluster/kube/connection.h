@@ -17,6 +17,7 @@ typedef struct {
     const char *resource;     /* "pods": what a trouble is about */
     const json_t *body;       /* for PATCH, a merge patch */
     const char *caller_token; /* NULL for the server's own credential */
+    GBytes *text;             /* in place of `body`, as JSON */
     bool takes_turns;         /* for work in the background, which must not crowd out callers */
 } Exchange;
 

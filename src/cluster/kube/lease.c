@@ -52,7 +52,7 @@ const char *lease_trouble(const Lease *lease) {
 static void finish_write(json_t *result, const GError *error, void *data) {
     g_autofree Write *write = data;
     g_free((char *)write->exchange.route);
-    json_decref((json_t *)write->exchange.body);
+    g_clear_pointer(&write->exchange.text, g_bytes_unref);
     if (write->done)
         write->done(result, error, write->data);
 }
@@ -143,7 +143,9 @@ static void proceed(Lease *lease) {
 void lease_send(Lease *lease, Exchange exchange, ClusterDone done, void *data) {
     exchange.route = g_strdup(exchange.route);
     exchange.takes_turns = false;
-    json_incref((json_t *)exchange.body);
+    /* Thousands may wait here, and as text each takes a tenth of the room. */
+    char *text = exchange.body ? json_compact(g_steal_pointer(&exchange.body)) : NULL;
+    exchange.text = text ? g_bytes_new_take(text, strlen(text)) : NULL;
     g_queue_push_tail(&lease->waiting,
                       g_memdup2(&(Write){lease, exchange, done, data}, sizeof(Write)));
     proceed(lease);

@@ -84,6 +84,7 @@ static void finish(Copy *copy, const GError *error) {
     }
     g_clear_pointer(&copy->waiters, g_array_unref);
     g_clear_handle_id(&copy->timer, g_source_remove);
+    log_finish(&copy->log);
     fd_clear(&copy->log.fd);
     g_free(copy->id);
     g_free(copy->route);

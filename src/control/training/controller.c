@@ -154,6 +154,8 @@ static void change_children(Tracked *tracked) {
         tracked->calls += kind != KIND_EVENT;
         cluster->create(cluster, kind, object, 0, kind != KIND_EVENT ? on_created : NULL, tracked);
     }
+    /* On a cluster these calls may wait behind thousands of others. */
+    json_array_clear(tracked->plan.to_create);
     if (tracked->plan.release_addresses) {
         cluster->release(cluster, tracked->job);
         g_clear_pointer(&tracked->addresses, json_decref);
