@@ -1904,6 +1904,9 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        specReplicasPath: .spec.pytorchReplicaSpecs.Worker.replicas
+        statusReplicasPath: .status.replicaStatuses.Worker.active
       status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -2280,6 +2283,9 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        specReplicasPath: .spec.jaxReplicaSpecs.Worker.replicas
+        statusReplicasPath: .status.replicaStatuses.Worker.active
       status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1

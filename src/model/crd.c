@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "model/scale.h"
 #include "model/schema.h"
 #include "model/table.h"
 
@@ -157,6 +158,8 @@ static json_t *build_versions(const Kind *stored) {
                       "additionalPrinterColumns", table_crd_columns(kind));
         if (kind->has_status)
             json_put(version, "subresources.status", json_object());
+        if (kind_has_scale(kind))
+            json_put(version, "subresources.scale", scale_paths(kind));
         json_array_append_new(versions, version);
     }
     return versions;

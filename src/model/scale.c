@@ -15,6 +15,12 @@ bool kind_has_scale(const Kind *kind) {
     return WORKERS[kind->id] != NULL;
 }
 
+json_t *scale_paths(const Kind *kind) {
+    return json_pack("{s:o, s:s}", "specReplicasPath",
+                     json_textf(".%s.replicas", WORKERS[kind->id]), "statusReplicasPath",
+                     ".status.replicaStatuses.Worker.active");
+}
+
 static void copy_identity(json_t *to, const json_t *from) {
     for (size_t i = 0; i < G_N_ELEMENTS(IDENTITY); i++)
         json_put(to, IDENTITY[i], json_incref(json_at(from, IDENTITY[i])));

@@ -4,6 +4,9 @@
 
 bool kind_has_scale(const Kind *kind);
 
+/* Where the counts are, as a CRD gives them. */
+json_t *scale_paths(const Kind *kind);
+
 /* The job as an autoscaling/v1 Scale. */
 json_t *scale_of_job(const Kind *kind, const json_t *job);
 
