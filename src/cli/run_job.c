@@ -101,6 +101,11 @@ static bool check_program(const char *program, GError **error) {
     if (!found && g_str_has_suffix(program, ".py") && g_file_test(program, G_FILE_TEST_IS_REGULAR))
         return usage_error(error, "%s is a script, not a program; write `python %s`", program,
                            program);
+    if (!found && strchr(program, '=') && !memchr(program, '/', strcspn(program, "=")))
+        return usage_error(error, "no shell reads the command; set a variable with `-e %s`",
+                           program);
+    if (!found && strchr(program, '/') && g_file_test(program, G_FILE_TEST_IS_DIR))
+        return usage_error(error, "%s is a folder; name the program to run", program);
     if (!found && strchr(program, ' '))
         return usage_error(error,
                            "no program is named \"%s\"; leave out the quotes, or put `sh -c` "

@@ -114,8 +114,20 @@ static char *never_fits(const Call *call, const json_t *object) {
                                capacity, "this machine has");
 }
 
+static bool has_no_replicas(const Call *call, const json_t *object) {
+    g_autoptr(Training) training =
+        call->kind->is_job ? training_describe(call->kind->id, object) : NULL;
+    return training && training->replicas->len == 0;
+}
+
 /* False if it has answered. */
 static bool advise(Call *call, Write *write) {
+    if (call_flag(call, "refuseUnfit") && has_no_replicas(call, write->object)) {
+        call_refuse(call, WHERRY_ERROR_FORBIDDEN,
+                    "%s has no replicas, so it would never end; give it 1 or more",
+                    object_name(write->object));
+        return false;
+    }
     g_autofree char *shortfall = never_fits(call, write->object);
     const char *fix = shortfall && strstr(shortfall, "no GPU")
                           ? "ask for no GPU, or see that `nvidia-smi` works"

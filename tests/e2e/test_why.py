@@ -1,5 +1,6 @@
 """One test or more for each cause that `wherry why` names."""
 
+import json
 import os
 import signal
 
@@ -223,3 +224,13 @@ def test_real_frameworks_blame_the_replica_that_raised(wherry, script, launcher,
     wherry.write("train.py", script)
     why = fail(wherry, "--workers", "2", "--", launcher, "train.py")
     assert why["summary"] == f"{culprit} raised ValueError: bad batch"
+
+
+@pytest.mark.parametrize(("word", "advice"), [("A=1", "`-e A=1`"), ("/tmp", "is a folder")])
+def test_what_is_no_program_is_refused_with_advice(wherry, word, advice):
+    assert advice in wherry("run", "--", word, "true", status=2).stderr
+
+
+def test_run_refuses_a_job_that_would_never_end(wherry):
+    path = wherry.write("job.json", json.dumps(job("a", Worker=role("true", replicas=0))))
+    assert "would never end" in wherry("run", "-f", path, status=1).stderr
