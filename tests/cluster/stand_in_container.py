@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -15,6 +16,11 @@ from stand_in_sandbox import sandbox_command
 
 BWRAP = shutil.which("bwrap")
 RETRY_SECONDS = 2
+
+
+def in_runcs_words(complaint):
+    missing = re.match(r"bwrap: execvp (.+): No such file", complaint)
+    return f'exec: "{missing[1]}": executable file not found in $PATH' if missing else complaint
 
 
 class Container:
@@ -141,12 +147,14 @@ class Container:
         if self.out_of_memory:
             code, reason = 137, "OOMKilled"
         elif not did_start:
-            code, reason, message = 128, "StartError", log.ending()
+            code, reason, message = 128, "StartError", in_runcs_words(log.ending())
         falls_back = self.spec["terminationMessagePolicy"] == "FallbackToLogsOnError"
         if code and falls_back and not message:
             message = log.ending()
         times = {"startedAt": started, "finishedAt": timestamp()}
-        self.set_state("terminated", exitCode=code, reason=reason, message=message, **times)
+        ending = {"exitCode": code, "reason": reason, "message": message}
+        identity = f"stand-in://{self.pod.uid}-{self.name}-{len(self.logs)}"
+        self.set_state("terminated", containerID=identity, **ending, **times)
 
     def run_sandbox(self, arguments, env, log, started):
         """Returns the exit code, and whether bubblewrap got as far as the command."""
