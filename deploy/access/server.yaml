@@ -49,9 +49,9 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [get, list, watch, create]
-  # To try again when a quota has room.
+  # To make a job's pods only when a quota has room for them all.
   - apiGroups: [""]
-    resources: [resourcequotas]
+    resources: [resourcequotas, limitranges]
     verbs: [list, watch]
   # To pick the access mode of the claims that `wherry run` makes.
   - apiGroups: [""]
@@ -76,16 +76,22 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # The rest is for Kueue, where it is installed.
+  # The rest is for Kueue, beginning with whether it is installed.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
-    verbs: [get, list, watch, create, delete]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads/status]
+    verbs: [patch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [resourceflavors]
-    verbs: [get]
-  - apiGroups: [""]
-    resources: [pods/status]
-    verbs: [patch]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

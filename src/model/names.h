@@ -47,6 +47,9 @@
 #define LABEL_GROUP "wherry.dev/group" /* a pod's PodGroup */
 #define LABEL_JOB "wherry.dev/job"     /* the name of a pod's job, whatever its kind */
 
+/* Kueue itself suspends and resumes a job with this label. */
+#define LABEL_KUEUE_QUEUE "kueue.x-k8s.io/queue-name"
+
 /* Labels that Kubeflow's operator gives its pods too. */
 #define LABEL_REPLICA_TYPE "training.kubeflow.org/replica-type"
 #define LABEL_REPLICA_INDEX "training.kubeflow.org/replica-index"

@@ -46,6 +46,13 @@ json_t *pod_disruption(const json_t *pod) {
                      json_string_or(source, "message", ""));
 }
 
+/* A kubelet sets these two together; the control plane, in its absence, only the first. */
+bool pod_node_is_silent(const json_t *pod) {
+    return json_is_at(object_condition(pod, "Ready"), "status", "False") &&
+           json_is_at(object_condition(pod, "ContainersReady"), "status", "True") &&
+           !json_at(pod, "spec.readinessGates") && !pod_is_finished(pod);
+}
+
 const char *const THREAD_POOL_VARIABLES[] = {"OMP_NUM_THREADS",
                                              "MKL_NUM_THREADS",
                                              "OPENBLAS_NUM_THREADS",

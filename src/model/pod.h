@@ -22,6 +22,9 @@ gint64 pod_grace_seconds(const json_t *pod);
 /* {"reason", "message"}, new, if the cluster took the pod from its node; otherwise NULL. */
 json_t *pod_disruption(const json_t *pod);
 
+/* Whether the cluster has lost touch with the node that runs it. */
+bool pod_node_is_silent(const json_t *pod);
+
 /* The variables that size libraries' thread pools. The list ends in NULL. */
 extern const char *const THREAD_POOL_VARIABLES[];
 

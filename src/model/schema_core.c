@@ -85,6 +85,7 @@ static const Schema *const SCHEMAS[KIND_COUNT] = {
     [KIND_POD_GROUP] = EXTEND(&WITH_STATUS, {"spec", OBJECT(
         {"minMember", &COUNT, .about = "None of its pods starts until this many can."},
         {"minResources", &RESOURCE_LIST},
+        {"podSets", &OPEN_LIST, .about = "What each role's pods ask for."},
         {"priorityClassName", &STRING},
         {"queue", &STRING, .ignored = "all jobs wait in one queue"},
         {"scheduleTimeoutSeconds", &COUNT, .ignored = "a job holds nothing while it waits"})}),

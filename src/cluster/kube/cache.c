@@ -113,10 +113,10 @@ static bool is_unsettled(const json_t *object, void *data) {
 static void on_change(WatchEvent event, json_t *object, void *data) {
     const Shelf *shelf = data;
     Groups *groups = shelf->cache->kube->groups;
-    if (shelf->kind != KIND_POD && event == WATCH_DELETED)
-        groups_forget_owner(groups, object);
-    if (shelf->kind == KIND_POD && (event == WATCH_DELETED || pod_is_finished(object)))
-        groups_reconsider(groups);
+    if (shelf->kind == KIND_POD)
+        groups_hear_of_pod(groups, event, object);
+    else
+        groups_hear_of_job(groups, event, object);
     cache_tell(shelf->cache, shelf->kind, event, object);
 }
 

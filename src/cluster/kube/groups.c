@@ -1,22 +1,23 @@
 /* Pending pods use a quota too, so two jobs that each made some could wait for each other for
  * ever. A group's pods are made only when its namespace's quotas have room for all of them. */
-#include "base/quantity.h"
 #include "base/text.h"
 #include "cluster/kube/parts.h"
+#include "cluster/kube/quota.h"
+#include "model/job.h"
 #include "model/pod.h"
 #include "model/selector.h"
 
+/* How long the groups of running jobs may take to be made again after a restart. */
+#define LONGEST_RECOVERY (10 * SECOND)
+
 struct Groups {
     Kube *kube;
-    json_t *by_key; /* by namespace and name, in the order of arrival */
+    json_t *by_key;         /* by namespace and name */
+    Informer *limit_ranges; /* NULL until a quota matters */
+    Micros recovered_by;
     gint64 version;
     guint source;
 };
-
-typedef struct {
-    Resources resources;
-    gint64 pods;
-} Amount;
 
 Groups *groups_new(Kube *kube) {
     return g_memdup2(&(Groups){kube, json_object()}, sizeof(Groups));
@@ -56,106 +57,94 @@ bool group_has_pods(const Kube *kube, const json_t *group) {
     return false;
 }
 
-static Amount add(Amount sum, Amount each, gint64 times) {
-    return (Amount){resources_add(sum.resources, each.resources, times),
-                    sum.pods + each.pods * times};
-}
-
-static Amount at_least_nothing(Amount amount) {
-    return (Amount){resources_max(amount.resources, (Resources){0}), MAX(amount.pods, 0)};
-}
-
-static Amount need_of(const json_t *group) {
-    return (Amount){resources_from_json(json_at(group, "spec.minResources")),
-                    json_integer_or(group, "spec.minMember", 1)};
-}
-
-static gint64 milli_in(const json_t *list, const char *name, const char *alias, gint64 absent) {
-    const json_t *value = json_object_get(list, name);
-    gint64 milli;
-    return quantity_from_json(value ? value : json_object_get(list, alias), &milli) ? milli
-                                                                                    : absent;
-}
-
-static Amount amount_in(const json_t *list, gint64 absent) {
-    return (Amount){{milli_in(list, "requests.cpu", "cpu", absent),
-                     milli_in(list, "requests.memory", "memory", absent) / 1000,
-                     milli_in(list, "requests." GPU_RESOURCE, GPU_RESOURCE, absent) / 1000},
-                    milli_in(list, "pods", "count/pods", absent) / 1000};
-}
-
-/* What the namespace's admitted groups have a right to, and do not use at the moment. */
-static Amount unused_rights(const Groups *groups, const char *namespace) {
-    Amount sum = {0};
-    EACH_FIELD(key, group, groups->by_key) {
-        if (text_is(object_namespace(group), namespace) &&
-            json_is_at(group, "status.phase", "Scheduled"))
-            sum = add(sum, need_of(group), 1);
+bool group_has_started(const Kube *kube, const json_t *group) {
+    gint64 running = 0;
+    EACH_FIELD(uid, pod, cache_pods(kube->cache)) {
+        if (!is_member(pod, group) || object_is_deleting(pod))
+            continue;
+        if (text_is(pod_phase(pod), "Pending"))
+            return false;
+        running++;
     }
+    return running > 0;
+}
+
+static void reconsider(void *data) {
+    groups_reconsider(data);
+}
+
+static gboolean on_recovered(void *data) {
+    groups_reconsider(data);
+    return G_SOURCE_REMOVE;
+}
+
+static void on_limit_range(WatchEvent event, json_t *range, void *data) {
+    groups_reconsider(data);
+}
+
+/* A job that had only some of its pods when the server stopped has a right to the rest. */
+static bool is_recovering(const Groups *groups, const char *namespace) {
+    if (g_get_monotonic_time() >= groups->recovered_by)
+        return false;
     EACH_FIELD(uid, pod, cache_pods(groups->kube->cache)) {
-        if (text_is(object_namespace(pod), namespace) && object_label(pod, LABEL_GROUP) &&
-            !pod_is_finished(pod))
-            sum = add(sum, (Amount){pod_requests(pod), 1}, -1);
-    }
-    return at_least_nothing(sum);
-}
-
-static char *shortfall(Amount need, Amount room, const char *words) {
-    if (need.pods <= room.pods)
-        return resources_shortfall(need.resources, room.resources, words);
-    return g_strdup_printf("asks for %" G_GINT64_FORMAT " pods, and %s %" G_GINT64_FORMAT,
-                           need.pods, words, MAX(room.pods, 0));
-}
-
-static json_t *waiting(const char *phase, json_t *message) {
-    return json_pack("{s:s, s:s, s:o}", "phase", phase, "reason", "Quota", "message", message);
-}
-
-/* NULL if the quota has room. Only the first that waits gets numbers, which change so often. */
-static json_t *judge_by_quota(const Groups *groups, const json_t *group, const json_t *quota,
-                              bool someone_waits) {
-    Amount hard = amount_in(json_at(quota, "spec.hard"), G_MAXINT64 / 2);
-    g_autofree char *allows = g_strdup_printf("the quota %s allows", object_name(quota));
-    g_autofree char *never = shortfall(need_of(group), hard, allows);
-    if (never)
-        return waiting("Unschedulable", json_textf("it %s", never));
-    if (someone_waits)
-        return waiting("Queued", json_textf("other jobs are ahead of it for the quota %s",
-                                            object_name(quota)));
-    Amount room = add(add(hard, amount_in(json_at(quota, "status.used"), 0), -1),
-                      unused_rights(groups, object_namespace(group)), -1);
-    g_autofree char *has_left = g_strdup_printf("the quota %s has left", object_name(quota));
-    g_autofree char *lacking = shortfall(need_of(group), room, has_left);
-    return lacking ? waiting("Queued", json_textf("it %s", lacking)) : NULL;
-}
-
-static bool waits_before(const Groups *groups, const json_t *group) {
-    EACH_FIELD(key, other, groups->by_key) {
-        if (text_is(object_uid(other), object_uid(group)))
-            break;
-        if (text_is(object_namespace(other), object_namespace(group)) &&
-            json_is_at(other, "status.phase", "Queued") &&
-            json_is_at(other, "status.reason", "Quota"))
+        const char *name = object_label(pod, LABEL_GROUP);
+        if (name && text_is(object_namespace(pod), namespace) && !object_is_deleting(pod) &&
+            !json_is_at(groups_find(groups, namespace, name), "status.phase", "Scheduled"))
             return true;
     }
     return false;
 }
 
-static json_t *judge(const Groups *groups, const json_t *group) {
-    json_t *verdict = json_at(group, "spec.queue") ? kueue_judge(groups->kube->kueue, group) : NULL;
-    if (verdict || json_is_at(group, "status.phase", "Scheduled"))
-        return verdict ? verdict : json_incref(json_at(group, "status"));
-    EACH_FIELD(uid, quota, cache_quotas(groups->kube->cache)) {
-        /* Whether a scoped quota applies is left for the API server to say. */
-        if (!verdict && text_is(object_namespace(quota), object_namespace(group)) &&
-            !json_at(quota, "spec.scopes") && !json_at(quota, "spec.scopeSelector"))
-            verdict = judge_by_quota(groups, group, quota, waits_before(groups, group));
+static bool can_count(Groups *groups, const char *namespace) {
+    static const InformerHooks HOOKS = {.heard = on_limit_range, .synced = reconsider};
+    if (!groups->limit_ranges) {
+        groups->limit_ranges = informer_new(groups->kube->connection, "/api/v1/limitranges",
+                                            "limitranges", &HOOKS, groups);
+        groups->recovered_by = g_get_monotonic_time() + LONGEST_RECOVERY;
+        g_timeout_add((LONGEST_RECOVERY + SECOND) / MILLISECOND, on_recovered, groups);
     }
-    /* After a restart, a group that was running is made afresh. */
-    if (verdict && !group_has_pods(groups->kube, group))
-        return verdict;
-    json_decref(verdict);
-    return json_pack("{s:s}", "phase", "Scheduled");
+    return informer_is_synced(groups->limit_ranges) && !is_recovering(groups, namespace);
+}
+
+/* NULL if all have room. `awaited` is the set of quotas that earlier groups wait for; without it,
+ * the group is left for the next pass over them all. */
+static json_t *judge_by_quotas(Groups *groups, const json_t *group, json_t *awaited) {
+    json_auto_t *verdict = NULL;
+    const char *awaits = NULL;
+    EACH_FIELD(uid, quota, cache_quotas(groups->kube->cache)) {
+        if (!text_is(object_namespace(quota), object_namespace(group)))
+            continue;
+        /* After a restart, a group that was running is made afresh. */
+        if (group_has_pods(groups->kube, group))
+            return NULL;
+        if (!can_count(groups, object_namespace(group)) || !awaited)
+            return json_pack("{s:s}", "phase", "Pending");
+        QuotaFacts facts = {groups->by_key, cache_pods(groups->kube->cache),
+                            informer_objects(groups->limit_ranges)};
+        json_auto_t *status = quota_judge(quota, group, &facts, json_object_get(awaited, uid));
+        if (json_is_at(status, "phase", "Unschedulable"))
+            return json_incref(status);
+        if (status && !verdict) {
+            verdict = json_incref(status);
+            awaits = uid;
+        }
+    }
+    if (awaits)
+        json_object_set_new(awaited, awaits, json_true());
+    return json_incref(verdict);
+}
+
+static json_t *judge(Groups *groups, const json_t *group, json_t *awaited) {
+    json_auto_t *of_queue =
+        json_at(group, "spec.queue") ? kueue_judge(groups->kube->kueue, group) : NULL;
+    if (of_queue && !json_is_at(of_queue, "phase", "Scheduled"))
+        return json_incref(of_queue);
+    json_t *of_quota = json_is_at(group, "status.phase", "Scheduled")
+                           ? NULL
+                           : judge_by_quotas(groups, group, awaited);
+    return of_quota   ? of_quota
+           : of_queue ? json_incref(of_queue)
+                      : json_pack("{s:s}", "phase", "Scheduled");
 }
 
 static void tell(json_t *group, const GError *none, void *data) {
@@ -181,42 +170,71 @@ json_t *groups_put(Groups *groups, json_t *given) {
     g_autofree char *uid = g_uuid_string_random();
     json_t *group = json_copy(given);
     json_put(group, "metadata.uid", json_string(old ? object_uid(old) : uid));
-    json_put(group, "metadata.creationTimestamp", time_json(g_get_real_time()));
     json_put(group, "status", json_incref(json_at(old, "status")));
-    return store(groups, group, judge(groups, group));
+    json_t *status = judge(groups, group, NULL);
+    if (!json_is_at(status, "phase", "Scheduled"))
+        groups_reconsider(groups);
+    return store(groups, group, status);
 }
 
 void groups_remove(Groups *groups, json_t *group) {
     g_autofree char *key = key_of(object_namespace(group), object_name(group));
     if (json_at(group, "spec.queue"))
-        kueue_withdraw(groups->kube->kueue, group);
+        kueue_withdraw(groups->kube->kueue, group, object_owner_uid(group));
     answer_later(json_incref(group), NULL, tell, groups);
     json_object_del(groups->by_key, key);
     groups_reconsider(groups);
 }
 
-void groups_forget_owner(Groups *groups, const json_t *job) {
+void groups_hear_of_job(Groups *groups, WatchEvent event, const json_t *job) {
+    /* One that ended while no server ran has a Workload, and no group. */
+    if (job_is_stopped(job) && json_at(job_policy(job, "schedulingPolicy"), "queue"))
+        kueue_withdraw(groups->kube->kueue, job, object_uid(job));
+    if (event != WATCH_DELETED)
+        return;
     json_auto_t *owned = groups_list(groups, &(Query){.owner_uid = object_uid(job)});
     EACH_ITEM(group, json_at(owned, "items")) {
         groups_remove(groups, group);
     }
 }
 
+void groups_hear_of_pod(Groups *groups, WatchEvent event, const json_t *pod) {
+    const json_t *group =
+        groups_find(groups, object_namespace(pod), object_label(pod, LABEL_GROUP));
+    if (event == WATCH_DELETED || pod_is_finished(pod) || json_at(group, "spec.queue"))
+        groups_reconsider(groups);
+}
+
+/* An order that a restart of the server does not change. */
+static int by_age(const void *a, const void *b) {
+    const json_t *one = *(json_t *const *)a, *other = *(json_t *const *)b;
+    int order = g_strcmp0(json_string_at(one, "metadata.creationTimestamp"),
+                          json_string_at(other, "metadata.creationTimestamp"));
+    return order ? order : strcmp(object_name(one), object_name(other));
+}
+
 static gboolean judge_all(void *data) {
     Groups *groups = data;
     groups->source = 0;
-    json_auto_t *all = json_copy(groups->by_key);
-    EACH_FIELD(key, group, all) {
-        json_auto_t *status = judge(groups, group);
+    g_autoptr(GPtrArray) line = g_ptr_array_new_with_free_func(json_release);
+    EACH_FIELD(key, group, groups->by_key) {
+        g_ptr_array_add(line, json_incref(group));
+    }
+    g_ptr_array_sort(line, by_age);
+    json_auto_t *awaited = json_object();
+    for (guint i = 0; i < line->len; i++) {
+        json_t *group = line->pdata[i];
+        json_auto_t *status = judge(groups, group, awaited);
         if (!json_same(status, json_at(group, "status")))
             store(groups, json_copy(group), json_incref(status));
     }
+    kueue_delete_unwanted(groups->kube->kueue);
     return G_SOURCE_REMOVE;
 }
 
 void groups_reconsider(Groups *groups) {
     /* A quota's own count follows a pod's end by a moment, and each verdict is a write. */
     enum { SETTLING_MS = 50 };
-    if (!groups->source && json_object_size(groups->by_key))
+    if (!groups->source)
         groups->source = g_timeout_add(SETTLING_MS, judge_all, groups);
 }

@@ -42,8 +42,9 @@ static inline View *view_of(Cluster *cluster) {
 void view_add_verbs(Cluster *interface);
 void view_send(const View *view, Exchange exchange, ClusterDone done, void *data);
 
-/* translate.c: objects on their way in and out. Only the first edits its argument. */
+/* translate.c: objects on their way in and out. The first two edit their argument. */
 void object_take_in(const Kube *kube, KindId kind, json_t *object);
+void pod_tolerate_gpu_taint(json_t *pod_or_template);
 json_t *pod_abridge(const json_t *pod);
 json_t *object_for_api(const Kube *kube, KindId kind, json_t *object, bool is_new);
 
@@ -63,15 +64,19 @@ json_t *groups_list(const Groups *groups, const Query *query);
 json_t *groups_put(Groups *groups, json_t *group);
 json_t *groups_find(const Groups *groups, const char *namespace, const char *name);
 void groups_remove(Groups *groups, json_t *group);
-void groups_forget_owner(Groups *groups, const json_t *job);
+void groups_hear_of_job(Groups *groups, WatchEvent event, const json_t *job);
+void groups_hear_of_pod(Groups *groups, WatchEvent event, const json_t *pod);
 void groups_reconsider(Groups *groups);
 bool group_has_pods(const Kube *kube, const json_t *group);
+bool group_has_started(const Kube *kube, const json_t *group);
 
-/* kueue.c: a group's Workload. The first gives the status that Kueue's verdict means for a group,
- * or NULL where there is no Kueue. */
+/* kueue.c: a group's Workload. Judging gives the status that Kueue's verdict means for a group, or
+ * NULL where there is no Kueue. `object` is any in the job's namespace. */
 Kueue *kueue_new(Kube *kube);
+bool kueue_is_absent(const Kueue *kueue);
 json_t *kueue_judge(Kueue *kueue, const json_t *group);
-void kueue_withdraw(Kueue *kueue, const json_t *group);
+void kueue_withdraw(Kueue *kueue, const json_t *object, const char *job_uid);
+void kueue_delete_unwanted(Kueue *kueue);
 
 /* logs.c: whether some log of a pod has yet to be fetched, or to start flowing. */
 bool logs_are_owed(const Kube *kube, const char *pod_uid);

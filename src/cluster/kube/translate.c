@@ -1,4 +1,5 @@
 /* Objects on their way from the API server, and to it. */
+#include "base/share.h"
 #include "base/text.h"
 #include "cluster/kube/parts.h"
 #include "model/job.h"
@@ -61,7 +62,10 @@ json_t *pod_abridge(const json_t *pod) {
                       "metadata.resourceVersion", "metadata.finalizers",
                       "metadata.deletionTimestamp", "metadata.deletionGracePeriodSeconds",
                       "spec.nodeName", "spec.terminationGracePeriodSeconds", "status.phase",
-                      "status.reason", "status.message"));
+                      "status.reason", "status.message", "spec.priorityClassName",
+                      "spec.activeDeadlineSeconds"));
+    if (!json_at(pod, "spec.nodeName"))
+        copy_fields(brief, pod, PATHS("spec.schedulerName", "metadata.creationTimestamp"));
     copy_items(brief, pod, "metadata.ownerReferences", PATHS("apiVersion", "kind", "name", "uid"));
     copy_entries(brief, pod, "metadata.labels",
                  PATHS(LABEL_JOB, LABEL_GROUP, LABEL_REPLICA_TYPE, LABEL_REPLICA_INDEX));
@@ -77,10 +81,12 @@ json_t *pod_abridge(const json_t *pod) {
     copy_items(brief, pod, "status.initContainerStatuses", of_status);
     copy_items(brief, pod, "status.containerStatuses", of_status);
     EACH_ITEM(condition, json_at(pod, "status.conditions")) {
-        if (json_is_at(condition, "type", "DisruptionTarget") ||
+        if (json_is_at(condition, "type", "DisruptionTarget") || pod_node_is_silent(pod) ||
             (json_is_at(condition, "type", "PodScheduled") && !json_at(pod, "spec.nodeName")))
             json_array_append(json_edit_array(brief, "status.conditions"), condition);
     }
+    json_share_fields(json_at(brief, "metadata"));
+    json_share_fields(brief);
     return brief;
 }
 
@@ -112,23 +118,36 @@ static void adapt_containers(const Kube *kube, json_t *pod, const char *path) {
     }
 }
 
-static void adapt_pod(const Kube *kube, json_t *pod) {
-    adapt_containers(kube, pod, "spec.initContainers");
-    adapt_containers(kube, pod, "spec.containers");
+void pod_tolerate_gpu_taint(json_t *pod) {
     if (pod_requests(pod).gpus && !json_find(json_at(pod, "spec.tolerations"), "key", GPU_RESOURCE))
         json_array_append_new(json_edit_array(pod, "spec.tolerations"),
                               json_pack("{s:s, s:s, s:s}", "key", GPU_RESOURCE, "operator",
                                         "Exists", "effect", "NoSchedule"));
+}
+
+static void add_entries(json_t *pod, const char *path, json_t *entries) {
+    if (json_object_size(entries))
+        json_object_update(json_edit_object(pod, path), entries);
+}
+
+static void place_as_admitted(const Kube *kube, json_t *pod) {
     const json_t *group =
         groups_find(kube->groups, object_namespace(pod), object_label(pod, LABEL_GROUP));
     const char *role = object_annotation(pod, ANNOTATION_ROLE);
     const json_t *granted = json_object_get(json_at(group, "status.podSets"), role ? role : "");
-    if (json_object_size(json_at(granted, "nodeSelector")))
-        json_object_update(json_edit_object(pod, "spec.nodeSelector"),
-                           json_at(granted, "nodeSelector"));
+    add_entries(pod, "spec.nodeSelector", json_at(granted, "nodeSelector"));
+    add_entries(pod, "metadata.labels", json_at(granted, "labels"));
+    add_entries(pod, "metadata.annotations", json_at(granted, "annotations"));
     if (json_array_size(json_at(granted, "tolerations")))
         json_array_extend(json_edit_array(pod, "spec.tolerations"),
                           json_at(granted, "tolerations"));
+}
+
+static void adapt_pod(const Kube *kube, json_t *pod) {
+    adapt_containers(kube, pod, "spec.initContainers");
+    adapt_containers(kube, pod, "spec.containers");
+    pod_tolerate_gpu_taint(pod);
+    place_as_admitted(kube, pod);
 }
 
 json_t *object_for_api(const Kube *kube, KindId kind, json_t *object, bool is_new) {

@@ -131,6 +131,33 @@ json_t *replica_pod_new(const Training *training, const Replica *replica, const 
     return pod;
 }
 
+static json_t *pick(const json_t *object, const char *const *fields) {
+    json_t *picked = json_object();
+    for (; *fields; fields++)
+        json_put(picked, *fields, json_incref(json_at(object, *fields)));
+    return picked;
+}
+
+/* As much of a role's pods as a quota or a queue goes by. */
+static json_t *pod_set_new(const Training *training, const Role *role) {
+    static const char *const OF_POD[] = {
+        "nodeSelector",   "affinity",          "tolerations",           "runtimeClassName",
+        "resourceClaims", "priorityClassName", "activeDeadlineSeconds", NULL};
+    static const char *const OF_CONTAINER[] = {"name", "resources", "restartPolicy", NULL};
+    static const char *const LISTS[] = {"initContainers", "containers"};
+    const json_t *whole = json_at(role->template, "spec");
+    json_t *spec = pick(whole, OF_POD);
+    if (!json_at(spec, "priorityClassName"))
+        json_put(spec, "priorityClassName", json_text(priority_class(training)));
+    for (size_t i = 0; i < G_N_ELEMENTS(LISTS); i++) {
+        EACH_ITEM(container, json_at(whole, LISTS[i])) {
+            json_array_append_new(json_edit_array(spec, LISTS[i]), pick(container, OF_CONTAINER));
+        }
+    }
+    return json_pack("{s:s, s:I, s:{s:o}}", "name", role->type, "count", (json_int_t)role->count,
+                     "template", "spec", spec);
+}
+
 json_t *pod_group_new(const Training *training) {
     if (!training->least_members)
         return NULL;
@@ -139,18 +166,22 @@ json_t *pod_group_new(const Training *training) {
         g_strdup_printf("%.54s-%.8s", object_name(training->job), object_uid(training->job));
     json_t *group = object_new(KIND_POD_GROUP, object_namespace(training->job), name);
     object_set_owner(group, training->job);
+    /* Where groups are not stored, this keeps the job's place in line across a restart. */
+    json_put(group, "metadata.creationTimestamp",
+             json_incref(json_at(training->job, "metadata.creationTimestamp")));
     json_put(group, "spec",
              json_pack("{s:I, s:o, s:s*, s:s*}", "minMember", (json_int_t)training->least_members,
                        "minResources", resources_to_json(training_least_resources(training)),
                        "priorityClassName", priority_class(training), "queue",
                        json_string_at(job_policy(training->job, "schedulingPolicy"), "queue")));
-    for (guint i = 0; json_at(group, "spec.queue") && i < training->roles->len; i++) {
+    /* Kueue makes the Workload of such a job itself, and a second would take its room twice. */
+    if (object_label(training->job, LABEL_KUEUE_QUEUE))
+        json_put(group, "spec.queue", NULL);
+    for (guint i = 0; i < training->roles->len; i++) {
         const Role *role = training->roles->pdata[i];
         if (role->count)
             json_array_append_new(json_edit_array(group, "spec.podSets"),
-                                  json_pack("{s:s, s:I, s:{s:O}}", "name", role->type, "count",
-                                            (json_int_t)role->count, "template", "spec",
-                                            json_at(role->template, "spec")));
+                                  pod_set_new(training, role));
     }
     return group;
 }

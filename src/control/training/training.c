@@ -184,6 +184,8 @@ Training *training_describe(KindId kind, const json_t *job) {
     training->least_members = MIN(least, training->replicas->len);
     if (training->replicas->len == 1 && !scheduling)
         training->least_members = 0;
+    else if (json_at(scheduling, "queue"))
+        training->least_members = MAX(training->least_members, 1); /* only a group can queue */
     if (text_is(object_annotation(job, ANNOTATION_SUCCESS), "all-workers") ||
         !has_decider(training))
         let_all_workers_decide(training);
