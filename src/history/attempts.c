@@ -42,6 +42,8 @@ static json_t *record_new(const json_t *pod, const char *container, gint64 numbe
     /* For an ordinary error, the message only repeats the log. */
     if (!json_is_at(state, "reason", "Error"))
         json_put(record, "message", json_incref(json_at(state, "message")));
+    if (json_at(state, "containerID"))
+        json_put(record, "onNode", json_true());
     if (attempt_has_ended(record))
         json_put(record, "disruption", pod_disruption(pod));
     if (was_stopped(pod, state) && !json_at(record, "disruption"))

@@ -149,19 +149,36 @@ static void on_notice_why(json_t *why, const GError *error, void *data) {
     logs_release(logs);
 }
 
-static bool is_over(const json_t *subject) {
+static bool is_over(const JobLogs *logs) {
+    const json_t *subject = logs->subject;
     if (json_is_at(subject, "kind", "Pod"))
         return pod_is_finished(subject);
+    /* Kueue queues a job by suspending it. */
+    bool is_queued =
+        object_label(subject, LABEL_KUEUE_QUEUE) && !logs->call->cluster->has_fixed_size;
     /* A job that has just been resumed still has the status of a suspended one. */
     return job_is_stopped(subject) &&
-           (job_is_finished(subject) || json_is_true(job_policy(subject, "suspend")));
+           (job_is_finished(subject) ||
+            (json_is_true(job_policy(subject, "suspend")) && !is_queued));
+}
+
+static bool has_replicas_to_start(const json_t *subject) {
+    if (json_is_at(subject, "kind", "Pod"))
+        return text_is(pod_phase(subject), "Pending");
+    const json_t *progress = json_at(subject, "status.progress");
+    /* Other operators count a pod as active before it has started. */
+    return job_is_external(subject) || !text_is(job_state(subject), "Running") ||
+           json_integer_or(progress, "active", 0) +
+                   (json_int_t)json_array_size(json_at(progress, "completed")) +
+                   (json_int_t)json_array_size(json_at(progress, "tolerated")) <
+               json_integer_or(progress, "replicas", 0);
 }
 
 static bool may_deserve_notice(const JobLogs *logs) {
     const char *state = job_state(logs->subject);
     return logs->noticed || !logs->call->kind->is_job || job_is_external(logs->subject) ||
            text_is(state, "Queued") || text_is(state, "Unschedulable") ||
-           text_is(state, "Restarting");
+           text_is(state, "Restarting") || text_is(state, "Suspended");
 }
 
 /* On a cluster, what holds a pod up may show in nothing but the events about it. */
@@ -174,10 +191,10 @@ static gboolean on_slow_start(void *data) {
 static void look_at_subject(JobLogs *logs) {
     enum { SLOW_START_SECONDS = 5 };
     g_clear_handle_id(&logs->timer, g_source_remove);
-    if (logs->call->kind->is_job && !logs->call->cluster->has_fixed_size &&
-        !text_is(job_state(logs->subject), "Running") && !is_over(logs->subject))
+    if (!logs->call->cluster->has_fixed_size && has_replicas_to_start(logs->subject) &&
+        !is_over(logs))
         logs->timer = g_timeout_add_seconds(SLOW_START_SECONDS, on_slow_start, logs);
-    logs->is_ending = is_over(logs->subject) || !call_flag(logs->call, "follow");
+    logs->is_ending = is_over(logs) || !call_flag(logs->call, "follow");
     if (logs->is_ending)
         why_explain(logs->history, logs->subject, on_last_why, g_rc_box_acquire(logs));
     else if (may_deserve_notice(logs))

@@ -20,9 +20,18 @@ static void advise_on_memory(json_t *why, const char *who, const Failure *failur
                              const json_t *record) {
     const gint64 mebibyte = 1 << 20;
     gint64 limit = json_integer_or(record, "memoryLimit", 0);
-    gint64 peak = json_integer_or(record, "peakMemory", limit);
+    gint64 peak = json_integer_or(record, "peakMemory", 0);
     g_autofree char *peak_text = bytes_describe(peak);
-    if (!limit || failure->detail) {
+    bool is_on_node = json_true_at(record, "onNode");
+    if (!limit && is_on_node) {
+        say(why, "OutOfMemory",
+            json_textf("%s was killed because its node ran out of memory.", who),
+            json_string("Ask for what it needs with --memory (resources.limits.memory in a "
+                        "manifest), so that it gets a node with room."));
+        return;
+    }
+    /* A kubelet's message is only the end of the log. */
+    if (!limit || (failure->detail && !is_on_node)) {
         say(why, "OutOfMemory",
             json_textf("%s was killed because the machine ran out of memory%s%s.", who,
                        peak ? "; its peak was " : "", peak ? peak_text : ""),
@@ -34,8 +43,8 @@ static void advise_on_memory(json_t *why, const char *who, const Failure *failur
     g_autofree char *wanted = quantity_format_bytes(
         (MAX(limit * 2, peak + peak / 4) + mebibyte - 1) / mebibyte * mebibyte);
     say(why, "OutOfMemory",
-        json_textf("%s ran out of memory: its limit is %s, and its peak was %s.", who, limit_text,
-                   peak_text),
+        json_textf("%s ran out of memory: its limit is %s%s%s.", who, limit_text,
+                   peak ? ", and its peak was " : "", peak ? peak_text : ""),
         json_textf("Ask for more, such as --memory %s (resources.limits.memory in a manifest), or "
                    "use a smaller batch.",
                    wanted));
@@ -68,6 +77,22 @@ static void advise_on_command(json_t *why, const char *who, const char *command)
         json_textf("%s If it came with an image, map that under `images` in config.yaml.", fix));
 }
 
+/* A pod on a cluster sees nothing of the user's machine. */
+static void fit_fix_to_cluster(json_t *why, Cause cause) {
+    const char *fix =
+        cause == CAUSE_MISSING_COMMAND
+            ? "Check its spelling, add its package to your requirements, or name an --image that "
+              "has it."
+        : cause == CAUSE_MISSING_MODULE
+            ? "Add its package to your requirements, or name an --image that has it. If it is your "
+              "own, run from the folder that holds it."
+        : cause == CAUSE_MISSING_FILE
+            ? "Check the path. `wherry run` ships only its folder, without what git ignores."
+            : NULL;
+    if (fix)
+        json_put(why, "fix", json_string(fix));
+}
+
 static void advise_on_signal(json_t *why, const char *who, const Failure *failure) {
     g_autofree char *name = signal_name(failure->signal);
     if (failure->cause == CAUSE_KILLED) {
@@ -96,19 +121,36 @@ static void advise_on_exception(json_t *why, const char *who, const char *except
                       : json_textf("Mend the code above. %s", json_string_value(read)));
 }
 
-static void advise_on_disruption(json_t *why, const char *who, const Failure *failure) {
+static const char *name_disruption(Cause cause) {
+    return cause == CAUSE_EVICTED ? "Evicted" : cause == CAUSE_PREEMPTED ? "Preempted" : "NodeLost";
+}
+
+bool advise_on_restart(json_t *why, const char *message) {
+    for (Cause cause = CAUSE_EVICTED; message && cause <= CAUSE_NODE_LOST; cause++) {
+        g_autofree char *what = failure_describe(&(Failure){cause});
+        const char *found = strstr(message, what);
+        if (found && found > message) {
+            say(why, name_disruption(cause), json_textf("%s.", message), NULL);
+            json_put(why, "replica", json_stringn(message, (size_t)(found - message) - 1));
+            return true;
+        }
+    }
+    return false;
+}
+
+static void advise_on_disruption(json_t *why, const char *who, const Failure *failure,
+                                 const json_t *record) {
     g_autofree char *what = failure_describe(failure);
     g_autofree char *detail = g_strchomp(g_strdup(failure->detail ? failure->detail : ""));
-    json_t *summary =
-        json_textf("%s %s: %s%s", who, what, detail, g_str_has_suffix(detail, ".") ? "" : ".");
-    if (failure->cause == CAUSE_EVICTED)
-        say(why, "Evicted", summary,
-            json_string("Ask for the memory and disk that it uses, since a node that runs short "
-                        "evicts those who use more than they asked for first."));
-    else
-        say(why, failure->cause == CAUSE_PREEMPTED ? "Preempted" : "NodeLost", summary,
-            json_string("Nothing is wrong with the job. With `wherry run`, or the annotation "
-                        "wherry.dev/restart: group-if-lost, it starts again by itself."));
+    /* Any other eviction is somebody's draining of the node. */
+    bool used_too_much = json_is_at(record, "disruption.reason", "Evicted");
+    say(why, name_disruption(failure->cause),
+        json_textf("%s %s: %s%s", who, what, detail, g_str_has_suffix(detail, ".") ? "" : "."),
+        json_string(used_too_much
+                        ? "Ask for the memory and disk that it uses, since a node that runs short "
+                          "evicts those who use more than they asked for first."
+                        : "Nothing is wrong with it, so run it again. A training job that Wherry "
+                          "runs starts again by itself."));
 }
 
 /* The container said it all: "install FILE: the reason; the fix". */
@@ -173,7 +215,7 @@ void advise_on_failure(json_t *why, const Failure *failure, const json_t *record
     case CAUSE_EVICTED:
     case CAUSE_PREEMPTED:
     case CAUSE_NODE_LOST:
-        advise_on_disruption(why, who, failure);
+        advise_on_disruption(why, who, failure, record);
         break;
     case CAUSE_LOST_PEER:
         say(why, "LostPeer",
@@ -185,6 +227,8 @@ void advise_on_failure(json_t *why, const Failure *failure, const json_t *record
         say(why, "ExitCode", json_textf("%s exited with code %d.", who, (int)failure->exit_code),
             json_incref(read));
     }
+    if (json_true_at(record, "onNode"))
+        fit_fix_to_cluster(why, failure->cause);
     if (failure->evidence)
         json_object_set(why, "evidence", failure->evidence);
     json_put(why, "replica", json_incref(json_at(record, "replica")));
@@ -198,7 +242,10 @@ static const struct {
     {"ImagePull", "ImagePull", NULL,
      "Check the image's name and tag. For a private registry, give --image-pull-secret."},
     {"NodeLost", "NodeLost", NULL,
-     "Bring the node back, or `kubectl delete node` it if it is gone for good."},
+     "Bring the node back, or `kubectl delete node` it if it is gone for good; that uses no "
+     "retry."},
+    {"NoScheduler", "NoScheduler", NULL,
+     "See that this scheduler is installed and running, or remove schedulerName."},
     {"InvalidSpec", "InvalidSpec", "is not valid", "Edit the job, or apply a mended manifest."},
     {"Refused", "Refused", "cannot have its pods",
      "Mend what that names, in the job or in its namespace; Wherry keeps trying."},
@@ -207,29 +254,38 @@ static const struct {
      "--node-selector."},
     {"UnboundClaim", "UnboundClaim", "is waiting for a volume",
      "`kubectl describe pvc` says why the claim is not bound: often its storage class is missing, "
-     "or "
-     "lacks its access mode."},
+     "or lacks its access mode."},
     {"Quota", "Quota", "is waiting for its namespace's quota",
      "Ask for less, end other jobs, or have the quota raised."},
+    {"NeverFitsQuota", "Quota", "can never fit its namespace's quota",
+     "Ask for less, or for fewer replicas, or have the quota raised."},
+    {"QuotaRule", "Quota", "cannot have its pods",
+     "Give each container what that names (`wherry run --dry-run` prints a manifest), or have a "
+     "LimitRange give the namespace defaults."},
     {"Kueue", "Queued", "is waiting", "It starts when Kueue admits it."},
+    {"KueueLabel", "Queued", "is suspended until Kueue admits it",
+     "`kubectl get workloads` shows what it waits for. Where there is no Kueue, `wherry resume` "
+     "starts it."},
     {"Evicted", "Preempted", "was stopped",
      "It starts again when Kueue admits it, and uses no retry."},
     {"NoGPU", "NoGPU", "can never start here",
      "Ask for no GPU. If the machine has one, see that `nvidia-smi` works, and run `wherry stop` "
-     "so "
-     "that the server looks again."},
+     "so that the server looks again."},
     {"Unschedulable", "NeverFits", "can never start here",
      "Ask for less, or for fewer replicas. `capacity` in config.yaml sets what the machine hands "
      "out."},
     {NULL, "Queued", "is waiting for room",
      "It starts when there is room. `wherry get jobs` shows what runs; to start sooner, suspend "
-     "one "
-     "of those or ask for less."},
+     "one of those or ask for less."},
 };
 
 void advise_on_wait(json_t *why, const char *name, const char *reason, const char *message) {
     if (text_is(reason, "Unschedulable") && strstr(message, "no GPU"))
         reason = "NoGPU";
+    if (text_is(reason, "Quota") && json_is_at(why, "state", "Unschedulable"))
+        reason = "NeverFitsQuota";
+    if (text_is(reason, "Disrupted") && advise_on_restart(why, message))
+        return;
     size_t i = 0;
     while (WAITS[i].reason && !text_is(WAITS[i].reason, reason))
         i++;

@@ -195,7 +195,13 @@ json_t *diagnose(const json_t *subject, const json_t *suspects, const json_t *pe
         json_put(why, "summary", json_textf("%s was stopped: %s.", name, message));
         json_put(why, "fix", json_string("Raise activeDeadlineSeconds, or remove it."));
     } else if (text_is(state, "Failed") || text_is(state, "Restarting")) {
-        explain_failure(why, subject, progress, suspects);
+        /* A pod that was taken away may leave no failure: it may have exited 0, or not yet. */
+        if (text_is(state, "Failed") || !advise_on_restart(why, message))
+            explain_failure(why, subject, progress, suspects);
+    } else if (text_is(state, "Suspended") && object_label(subject, LABEL_KUEUE_QUEUE)) {
+        g_autofree char *queue = g_strconcat("its label names the queue ",
+                                             object_label(subject, LABEL_KUEUE_QUEUE), NULL);
+        advise_on_wait(why, name, "KueueLabel", queue);
     } else if (text_is(state, "Suspended")) {
         add_note(why, "`wherry resume %s` carries on.", name);
     }
@@ -211,7 +217,9 @@ json_t *diagnose(const json_t *subject, const json_t *suspects, const json_t *pe
     else if (retries)
         add_note(why, "Retries used: %d.", retries);
     if (job_is_external(subject) && !json_is_at(subject, "kind", "Job"))
-        add_note(why, "Another operator runs this job.");
+        add_note(why, json_at(subject, "status.conditions") || pending_pod
+                          ? "Another operator runs this job."
+                          : "Another operator runs this job, and has yet to say anything of it.");
     EACH_ITEM(replica, json_at(progress, "tolerated")) {
         add_note(why, "%s failed, which does not fail this job.", json_string_value(replica));
     }

@@ -1,4 +1,4 @@
-/* What keeps one pod from starting, told from its status. Free of I/O. */
+/* What keeps one pod from starting or going on, told from its status. Free of I/O. */
 #pragma once
 #include "base/clock.h"
 
@@ -11,3 +11,6 @@ typedef struct {
 
 /* Without `counts_room`, waiting to be scheduled is no wait. */
 Wait pod_wait(const json_t *pod, const char *who, bool counts_room);
+
+/* For the API server's words on refusing to make a pod. */
+Wait refusal_wait(const char *refusal);

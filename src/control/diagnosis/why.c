@@ -3,7 +3,9 @@
 #include "base/logfile.h"
 #include "control/diagnosis/diagnose.h"
 #include "control/diagnosis/events.h"
+#include "control/diagnosis/wait.h"
 #include "model/job.h"
+#include "model/pod.h"
 
 /* Room for TensorFlow's longest errors, and for a launcher's summary after them. */
 enum { LOG_END_BYTES = 32768 };
@@ -14,22 +16,33 @@ typedef struct {
     ClusterDone done;
     void *data;
     json_t *why;
-    json_t *pending_pod;
+    json_t *suspect; /* whose events may say more */
 } Question;
 
 static void answer(Question *question, const GError *error) {
     question->done(question->why, error, question->data);
     json_decref(question->subject);
     json_decref(question->why);
-    json_decref(question->pending_pod);
+    json_decref(question->suspect);
     g_free(question);
 }
 
 static void on_events(json_t *list, const GError *error, void *data) {
     Question *question = data;
     if (list)
-        explain_by_events(question->why, question->pending_pod, json_at(list, "items"));
+        explain_by_events(question->why, object_name(question->subject), question->suspect,
+                          json_at(list, "items"));
     answer(question, NULL);
+}
+
+/* One whose status says what it waits for, or else the first that has not started. */
+static json_t *find_waiting(const json_t *pods) {
+    EACH_ITEM(pod, pods) {
+        g_autofree char *message = pod_is_finished(pod) ? NULL : pod_wait(pod, "", true).message;
+        if (message)
+            return pod;
+    }
+    return json_find(pods, "status.phase", "Pending");
 }
 
 static void on_gathered(json_t *gathered, const GError *error, void *data) {
@@ -40,11 +53,13 @@ static void on_gathered(json_t *gathered, const GError *error, void *data) {
         g_autofree char *text = log_tail(path, LOG_END_BYTES);
         json_put(record, "logEnd", json_text(text));
     }
-    json_t *pending = json_find(json_at(gathered, "pods"), "status.phase", "Pending");
-    question->why = error ? NULL : diagnose(question->subject, suspects, pending);
-    question->pending_pod = json_incref(pending);
-    if (pending && !job_is_finished(question->subject))
-        history_events(question->history, pending, on_events, question);
+    json_t *subject = question->subject;
+    json_t *waiting = find_waiting(json_at(gathered, "pods"));
+    bool is_unstarted = job_is_external(subject) && !json_array_size(json_at(gathered, "pods"));
+    question->why = error ? NULL : diagnose(subject, suspects, waiting);
+    question->suspect = json_incref(is_unstarted ? subject : waiting);
+    if (question->why && question->suspect && !job_is_finished(subject) && !job_is_stopped(subject))
+        history_events(question->history, question->suspect, on_events, question);
     else
         answer(question, error);
 }
