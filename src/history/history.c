@@ -42,6 +42,10 @@ static const char *keeper_of(const json_t *subject) {
                                                    : object_uid(subject);
 }
 
+/* Anyone may write any uid into a pod's owner reference, so a keeper's records are only those of
+ * its own namespace. The oldest records name none. */
+#define OF_KEEPER "owner = ?1 AND coalesce(json_extract(record, '$.namespace'), ?2) = ?2"
+
 static char *log_path(const char *id) {
     g_autofree char *name = g_strconcat(id, ".log", NULL);
     return home_path("logs", name, NULL);
@@ -52,20 +56,21 @@ char *history_log_path(const json_t *record) {
 }
 
 typedef struct {
-    const char *keeper;
+    const json_t *subject;
     json_t *record;
 } News;
 
 static void tell_one(GHook *hook, void *data) {
     const News *news = data;
     const json_t *subject = ((HistoryListener *)hook)->subject;
-    if (text_is(keeper_of(subject), news->keeper) &&
+    if (text_is(keeper_of(subject), keeper_of(news->subject)) &&
+        text_is(object_namespace(subject), object_namespace(news->subject)) &&
         (!news->record || !is_pod(subject) || attempt_is_of_pod(news->record, subject)))
         ((AttemptHeard)hook->func)(news->record, hook->data);
 }
 
-static void tell(History *history, const char *keeper, json_t *record) {
-    g_hook_list_marshal(&history->listeners, TRUE, tell_one, &(News){keeper, record});
+static void tell(History *history, const json_t *subject, json_t *record) {
+    g_hook_list_marshal(&history->listeners, TRUE, tell_one, &(News){subject, record});
 }
 
 static void listener_finalize(GHookList *list, GHook *hook) {
@@ -89,8 +94,8 @@ void history_unlisten(History *history, HistoryListener *listener) {
 static json_t *read_records(History *history, const json_t *subject) {
     json_t *records = json_array();
     g_autoptr(Rows) rows = database_read(
-        history->database, "SELECT record FROM attempts WHERE owner = ? ORDER BY rowid", "s",
-        keeper_of(subject));
+        history->database, "SELECT record FROM attempts WHERE " OF_KEEPER " ORDER BY rowid", "ss",
+        keeper_of(subject), object_namespace(subject));
     while (database_next(history->database, rows)) {
         json_auto_t *record = json_loads(rows_text(rows, 0), 0, NULL);
         if (!is_pod(subject) || attempt_is_of_pod(record, subject))
@@ -108,16 +113,17 @@ static bool is_recorded(History *history, const char *keeper, const json_t *reco
            (!attempt_has_ended(record) || sqlite3_column_int(rows, 0));
 }
 
-static void forget(History *history, const char *keeper) {
+static void forget(History *history, const json_t *subject) {
     g_autoptr(Rows) rows =
-        database_read(history->database, "SELECT id FROM attempts WHERE owner = ?", "s", keeper);
+        database_read(history->database, "SELECT id FROM attempts WHERE " OF_KEEPER, "ss",
+                      keeper_of(subject), object_namespace(subject));
     bool any = false;
     for (; database_next(history->database, rows); any = true)
         tree_remove_later(log_path(rows_text(rows, 0)));
     if (any)
-        database_write(history->database, NULL, "DELETE FROM attempts WHERE owner = ?", "s",
-                       keeper);
-    tell(history, keeper, NULL);
+        database_write(history->database, NULL, "DELETE FROM attempts WHERE " OF_KEEPER, "ss",
+                       keeper_of(subject), object_namespace(subject));
+    tell(history, subject, NULL);
 }
 
 /* The copying of some pods' attempts, and what is to follow it. */
@@ -165,13 +171,14 @@ static void on_usage_read(json_t *usage, const GError *error, void *data) {
     const char *keeper = keeper_of(copy->batch->subject);
     g_autoptr(GError) failure = error ? g_error_copy(error) : NULL;
     json_object_update(record, usage);
+    json_put(record, "namespace", json_text(object_namespace(copy->batch->subject)));
     if (!error && !is_recorded(history, keeper, record)) {
         g_autofree char *text = json_compact(record);
         if (database_write(history->database, &failure,
                            "INSERT INTO attempts VALUES (?, ?, ?) "
                            "ON CONFLICT (owner, id) DO UPDATE SET record = excluded.record",
                            "sss", keeper, json_string_at(record, "id"), text))
-            tell(history, keeper, record);
+            tell(history, copy->batch->subject, record);
     }
     batch_release(copy->batch, failure);
 }
@@ -292,7 +299,7 @@ static void on_owner_read(json_t *owner, const GError *error, void *data) {
     json_auto_t *pod = task->pod;
     if (owner ? !text_is(object_uid(owner), keeper_of(pod))
               : error_is(error, WHERRY_ERROR_NOT_FOUND))
-        forget(task->history, keeper_of(pod));
+        forget(task->history, pod);
 }
 
 /* A pod that outlived its job has just been recorded for nobody. */
@@ -305,7 +312,7 @@ static void forget_if_last(Batch *batch) {
         cluster->get(cluster, (Ref){kind->id, object_namespace(pod), json_string_at(owner, "name")},
                      on_owner_read, pod_task_new(batch));
     else
-        forget(batch->history, keeper_of(pod));
+        forget(batch->history, pod);
 }
 
 static void on_pod(WatchEvent event, json_t *pod, void *data) {
@@ -318,7 +325,7 @@ static void on_pod(WatchEvent event, json_t *pod, void *data) {
 static void on_job(WatchEvent event, json_t *job, void *data) {
     if (event != WATCH_DELETED)
         return;
-    forget(data, object_uid(job));
+    forget(data, job);
     /* Outputs outlive their job, unless there are none. */
     g_autofree char *name = job_output_name(job);
     g_autofree char *folder = output_folder(object_namespace(job), name);

@@ -84,6 +84,28 @@ def test_nothing_of_another_namespace_can_be_seen_or_changed(
     assert wherry.logs(finished) == "confidential\n"
 
 
+def test_pod_that_names_a_job_of_another_namespace_as_its_owner_changes_nothing(
+    cluster, wherry, make_namespace
+):
+    wherry.apply(saying("confidential; exec sleep 9999"))
+    wherry.until_state("private", "Running")
+    until(lambda: wherry.logs("private"))
+    before, stranger = wherry.get("tfjob", "private"), wherry.pods("private")["private-worker-0"]
+    kept = {key: stranger["metadata"][key] for key in ["name", "labels", "annotations"]}
+    owners, elsewhere = stranger["metadata"]["ownerReferences"], make_namespace()
+    stranger["metadata"] = kept | {"namespace": elsewhere, "ownerReferences": owners}
+    # No node takes it, and Kubernetes soon collects it for want of an owner.
+    stranger["spec"] = {"containers": [{"name": "a", "image": STOCK_IMAGE}], "schedulerName": "no"}
+    cluster.create(stranger)
+    until(lambda: not cluster.get("pods", "-n", elsewhere)["items"])
+
+    # Pods are heard of in order, so after this job the server has dealt with the stranger.
+    wherry.apply(saying("later", name="later"))
+    wherry.finish("later")
+    assert wherry.logs("private") == "confidential\n"
+    assert wherry.get("tfjob", "private") == before
+
+
 def test_viewer_reads_and_changes_nothing(server, namespace, finished, make_user):
     viewer = make_user(server, namespace, "view")
     assert viewer.logs(finished) == "confidential\n"

@@ -358,7 +358,8 @@ static void on_child(WatchEvent event, json_t *child, void *data) {
     }
     const char *owner = object_owner_uid(child);
     Tracked *tracked = owner ? g_hash_table_lookup(controller->jobs, owner) : NULL;
-    if (tracked) {
+    /* Anyone may write any uid into an owner reference, which counts only in its own namespace. */
+    if (tracked && text_is(object_namespace(child), object_namespace(tracked->job))) {
         children_hear(&tracked->children, event, child);
         request_pass(tracked);
     }
