@@ -52,6 +52,9 @@ class Handler(BaseHTTPRequestHandler):
             if proxy.throttles(self.command, self.path):
                 proxy.requests.append((self.command, self.path, 429))
                 self.begin(429, **{"Retry-After": "1"})
+            elif answer := proxy.answers(self.path):
+                self.begin(answer[0])
+                self.send_chunk(answer[1].encode())
             else:
                 self.relay(proxy, body)
             self.send_chunk(b"")
@@ -70,6 +73,7 @@ class ApiProxy:
         self.tls = ssl.create_default_context(cadata=authority)
         self.requests = []
         self.throttles = lambda method, path: False
+        self.answers = lambda path: None  # or a status and a body, in place of the cluster's
         self.generation = 0
         self.watches_flow = threading.Event()
         self.watches_flow.set()

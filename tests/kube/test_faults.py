@@ -80,6 +80,29 @@ def test_a_throttled_request_is_sent_again(cluster, namespace, proxy, proxied):
     assert pod_creations(proxy, namespace) == [429, 201]
 
 
+def test_a_log_is_whole_and_single_despite_disorder_and_an_absent_kubelet(
+    cluster, namespace, proxy, proxied
+):
+    # Standard output and error are stamped apart, so their times may cross.
+    early = "2020-01-01T00:00:00.5Z out\n2020-01-01T00:00:00.4Z err\n"
+    endings = [(500, '{"kind": "Status", "message": "dial tcp: connection refused"}')]
+
+    def answer_for_log(path):
+        if f"{namespace}/pods/a-worker-0/log" not in path:
+            return None
+        if "follow=true" in path:
+            return 200, early
+        return endings.pop() if endings else (200, early + "2020-01-01T00:00:00.45Z last\n")
+
+    proxy.answers = answer_for_log
+    worker = role("exec sleep 9999", pod={"terminationGracePeriodSeconds": 1})
+    create(cluster, namespace, job("a", Worker=worker))
+    until(lambda: "err" in proxied.logs("a", "-n", namespace))
+    proxied("suspend", "a", "-n", namespace)
+    until(lambda: not cluster.get("pods", "-n", namespace)["items"])
+    assert proxied.logs("a", "-n", namespace) == "out\nerr\nlast\n"
+
+
 def test_a_new_server_writes_nothing_about_jobs_that_have_not_changed(
     cluster, namespace, proxy, proxied
 ):

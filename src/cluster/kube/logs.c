@@ -1,5 +1,5 @@
 /* Copies a container's log from the API server into the format that shims write. After any break
- * it goes on from the time of the last line that it has. */
+ * it asks again from just before the newest line that it has, and drops what it has seen. */
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,6 +18,10 @@
  * one that has, ends within it. */
 enum { SETTLING_MS = 3000, LINES_AT_ONE_TIME = 1000 };
 
+/* For the end of a log: long enough for a kubelet to restart, and no job waits much for a dead one.
+ */
+#define PATIENCE (8 * SECOND)
+
 typedef struct {
     ClusterDone done;
     void *data;
@@ -28,16 +32,21 @@ typedef struct {
     char *id;
     char *route;
     Log log;
-    Micros last_time;
-    int lines_at_last_time;
+    Micros line_time;
+    /* Standard output and error are stamped apart, so a line may be older than the one before. */
+    Micros newest_time;
+    int lines_from_newest; /* the first line with that time, and all after it */
     int lines_to_skip;
+    bool has_met_newest; /* in this reply */
     bool is_mid_line;
+    bool drops_line;
     LineStream *stream;
     guint timer;
     int failures;
     bool is_following;
     bool is_previous; /* its container has been started again, or is about to be */
     GArray *waiters;  /* NULL until the attempt has ended */
+    Micros give_up_at;
 } Copy;
 
 static gboolean fetch(void *data);
@@ -45,10 +54,26 @@ static gboolean fetch(void *data);
 static void write_line(Copy *copy, const char *text, size_t length, bool ends) {
     do {
         size_t part = MIN(length, LOG_MAX_TEXT);
-        log_add_record(&copy->log, copy->last_time, text, part, ends && part == length);
+        log_add_record(&copy->log, copy->line_time, text, part, ends && part == length);
         text += part;
         length -= part;
     } while (length);
+}
+
+static void count_line(Copy *copy, Micros time) {
+    copy->lines_from_newest = time > copy->newest_time ? 1 : copy->lines_from_newest + 1;
+    copy->newest_time = MAX(copy->newest_time, time);
+    copy->line_time = time;
+}
+
+static bool skips_as_repeat(Copy *copy, Micros time) {
+    if (time > copy->newest_time)
+        copy->lines_to_skip = 0;
+    if (!copy->lines_to_skip)
+        return false;
+    copy->has_met_newest |= time == copy->newest_time;
+    copy->lines_to_skip -= copy->has_met_newest;
+    return true;
 }
 
 static void on_line(const char *text, size_t length, bool ends, void *data) {
@@ -57,21 +82,19 @@ static void on_line(const char *text, size_t length, bool ends, void *data) {
     bool goes_on = copy->is_mid_line;
     copy->is_mid_line = !ends;
     if (goes_on) {
-        write_line(copy, text, length, ends);
+        if (!copy->drops_line)
+            write_line(copy, text, length, ends);
         return;
     }
     const char *space = memchr(text, ' ', MIN(length, LONGEST_STAMP));
     g_autofree char *stamp = space ? g_strndup(text, (size_t)(space - text)) : NULL;
     Micros time = time_parse(stamp);
-    /* The kubelet's own complaints have no stamp. Standard output and error are stamped apart, so
-     * only what was asked for again can be told to be old by its time. */
-    bool is_repeat = copy->lines_to_skip > 0 && time <= copy->last_time;
-    copy->lines_to_skip = is_repeat ? copy->lines_to_skip - (time == copy->last_time) : 0;
-    if (!time || is_repeat)
+    /* The kubelet's own complaints have no stamp. */
+    copy->drops_line = !time || skips_as_repeat(copy, time);
+    if (copy->drops_line)
         return;
     copy->failures = 0;
-    copy->lines_at_last_time = time == copy->last_time ? copy->lines_at_last_time + 1 : 1;
-    copy->last_time = time;
+    count_line(copy, time);
     write_line(copy, space + 1, length - (size_t)(space + 1 - text), ends);
 }
 
@@ -95,13 +118,17 @@ static void on_ended(const GError *error, void *data) {
     Copy *copy = data;
     copy->stream = NULL;
     g_clear_handle_id(&copy->timer, g_source_remove);
-    /* Any other refusal means that the pod or its node is gone, and what is here is all there is.
-     */
-    bool may_clear =
+    bool is_api_away =
         error && (error->domain != WHERRY_ERROR || error_is(error, WHERRY_ERROR_UNAVAILABLE));
+    bool is_kubelet_away = error_is(error, WHERRY_ERROR_INTERNAL);
+    bool tries_again = copy->waiters ? (is_api_away || is_kubelet_away) &&
+                                           g_get_monotonic_time() < copy->give_up_at
+                                     : !error_is(error, WHERRY_ERROR_NOT_FOUND);
+    /* Any other refusal means that the pod or its node is gone, and this is all there is. */
+    bool may_clear = is_api_away || error_is(error, WHERRY_ERROR_FORBIDDEN);
     if (copy->waiters && copy->is_following)
         fetch(copy);
-    else if (copy->waiters || error_is(error, WHERRY_ERROR_NOT_FOUND))
+    else if (!tries_again)
         finish(copy, may_clear ? error : NULL);
     else
         copy->timer =
@@ -115,8 +142,9 @@ static gboolean fetch(void *data) {
     g_clear_pointer(&copy->stream, line_stream_stop);
     copy->is_following = !copy->waiters;
     copy->is_mid_line = false;
-    copy->lines_to_skip = copy->lines_at_last_time;
-    json_auto_t *since = copy->last_time ? time_json(copy->last_time) : NULL;
+    copy->has_met_newest = false;
+    copy->lines_to_skip = copy->lines_from_newest;
+    json_auto_t *since = copy->newest_time ? time_json(copy->newest_time - SECOND) : NULL;
     g_autoptr(GString) route = g_string_new(copy->route);
     route_append(route, "sinceTime", json_string_value(since));
     route_append(route, "follow", copy->is_following ? "true" : NULL);
@@ -132,9 +160,7 @@ static void find_last_line(Copy *copy, const char *path) {
     bool starts_line = true;
     for (const LogRecord *record; (record = log_reader_peek(reader)); log_reader_advance(reader)) {
         if (starts_line)
-            copy->lines_at_last_time =
-                record->time == copy->last_time ? copy->lines_at_last_time + 1 : 1;
-        copy->last_time = record->time;
+            count_line(copy, record->time);
         starts_line = record->ends_line;
     }
 }
@@ -182,9 +208,11 @@ void kube_save_log(Cluster *cluster, AttemptRef attempt, const char *path, Clust
         copy->waiters = g_array_new(FALSE, FALSE, sizeof(Waiter));
     Waiter waiter = {done, data};
     g_array_append_val(copy->waiters, waiter);
+    copy->is_previous |= !is_present;
     if (!is_first)
         return;
-    copy->is_previous = !is_present;
+    copy->failures = 0;
+    copy->give_up_at = g_get_monotonic_time() + PATIENCE;
     g_clear_handle_id(&copy->timer, g_source_remove);
     copy->timer = g_timeout_add(copy->stream ? SETTLING_MS : 0, fetch, copy);
 }
