@@ -79,6 +79,11 @@ def test_nothing_of_another_namespace_can_be_seen_or_changed(
     answers = {each: call(server, other.token, each[1], each[0])[0] for each in requests}
     assert answers == dict.fromkeys(requests, 403)
 
+    # As paths, these would name the namespace itself, and all its pods.
+    own = f"v1/namespaces/{other.namespace}/pods"
+    for route in [f"/api/{own}/..", f"/api/{own}/.", f"/wherry/{own}/../why"]:
+        assert call(server, other.token, route)[0] == 404
+
     other.apply(saying("public"))
     assert other("logs", "-f", finished).stdout == "public\n"
     assert wherry.logs(finished) == "confidential\n"

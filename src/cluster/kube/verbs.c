@@ -51,17 +51,26 @@ static void on_object(json_t *sent, const GError *error, void *data) {
         pending->done(object, error, pending->data);
 }
 
+static void refuse(WherryError code, const char *message, ClusterDone done, void *data) {
+    answer_later(NULL, g_error_new_literal(WHERRY_ERROR, (int)code, message), done, data);
+}
+
+/* Escaping does not stop these: libsoup resolves dots, and the API server decodes a slash. */
+static bool leads_elsewhere(const char *name) {
+    return name && (!*name || text_is(name, ".") || text_is(name, "..") || strchr(name, '/'));
+}
+
 static void send_about(Cluster *cluster, const char *method, Ref ref, const char *suffix,
                        const json_t *body, ClusterDone done, void *data) {
+    if (leads_elsewhere(ref.namespace) || leads_elsewhere(ref.name)) {
+        refuse(WHERRY_ERROR_NOT_FOUND, "no object can have that name; check it", done, data);
+        return;
+    }
     const Kind *kind = kind_get(ref.kind);
     g_autofree char *base = kind_route(kind, ref.namespace, ref.name);
     g_autofree char *route = g_strconcat(base, suffix, NULL);
     view_send(view_of(cluster), (Exchange){method, route, kind->plural, body}, on_object,
               pending_new(cluster, ref.kind, done, data));
-}
-
-static void refuse(WherryError code, const char *message, ClusterDone done, void *data) {
-    answer_later(NULL, g_error_new_literal(WHERRY_ERROR, (int)code, message), done, data);
 }
 
 static void answer_with_group(json_t *group, ClusterDone done, void *data) {
