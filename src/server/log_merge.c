@@ -1,5 +1,7 @@
 #include "server/log_merge.h"
 
+#include <sys/stat.h>
+
 #include "history/growth.h"
 #include "history/history.h"
 
@@ -9,6 +11,7 @@ typedef struct {
     char *label;
     LogReader *reader;
     Growth *growth; /* NULL once it cannot grow */
+    gint64 size;    /* how far it is to be read */
     bool is_ready;  /* it may have something to read */
 } Log;
 
@@ -17,7 +20,6 @@ struct LogMerge {
     void *data;
     GHashTable *logs; /* by id */
     GPtrArray *ready;
-    Micros until;
 };
 
 static void log_free(void *data) {
@@ -32,7 +34,7 @@ static void log_free(void *data) {
 LogMerge *log_merge_new(void (*grew)(void *data), void *data) {
     LogMerge *merge = g_new(LogMerge, 1);
     *merge = (LogMerge){grew, data, g_hash_table_new_full(g_str_hash, g_str_equal, NULL, log_free),
-                        g_ptr_array_new(), G_MAXINT64};
+                        g_ptr_array_new()};
     return merge;
 }
 
@@ -64,15 +66,14 @@ void log_merge_add(LogMerge *merge, const json_t *record, gint64 tail_lines) {
         g_hash_table_insert(merge->logs, log->id, log);
         if (merge->grew && !attempt_has_ended(record))
             log->growth = growth_watch(path, on_growth, log);
+        struct stat file;
+        log->size = !merge->grew && stat(path, &file) == 0 ? file.st_size : G_MAXINT64;
         if (tail_lines >= 0)
             log_reader_seek_tail(log->reader, tail_lines);
     }
     if (attempt_has_ended(record))
         g_clear_pointer(&log->growth, growth_stop);
     make_ready(log);
-    /* An ended log is read whole, in case the clock has been set back since it was written. */
-    if (!merge->grew && !attempt_has_ended(record))
-        merge->until = g_get_real_time();
 }
 
 static void close_log(void *id, void *log, void *unused) {
@@ -90,7 +91,7 @@ MergedRecord log_merge_next(LogMerge *merge) {
     for (guint i = 0; i < merge->ready->len;) {
         Log *log = merge->ready->pdata[i];
         const LogRecord *record = log_reader_peek(log->reader);
-        log->is_ready = record && record->time <= merge->until;
+        log->is_ready = record && record->position <= log->size;
         if (!log->is_ready) {
             g_ptr_array_remove_index(merge->ready, i);
             continue;

@@ -185,3 +185,10 @@ def test_an_attached_job_outlasts_the_api_server(cluster, namespace, server, tmp
     *numbers, end = attached.stdout.splitlines()
     assert numbers == [str(number) for number in range(int(end.split()[1]))]
     assert "trouble" not in server.status()["cluster"]
+
+
+def test_a_running_pod_of_someone_elses_shows_its_log_at_once(cluster, namespace, server):
+    script = "echo hi; exec sleep 9999"
+    cluster.kubectl("run", "p", "-n", namespace, "--image=python:3.11", "--", "sh", "-c", script)
+    until(lambda: cluster.kubectl("logs", "p", "-n", namespace, check=False) == "hi\n")
+    assert server.logs("pod/p", "-n", namespace) == "hi\n"

@@ -45,7 +45,9 @@ typedef struct {
     int failures;
     bool is_following;
     bool is_previous; /* its container has been started again, or is about to be */
-    GArray *waiters;  /* NULL until the attempt has ended */
+    bool is_watched;  /* so that its end will be told; else it is copied only when someone asks */
+    bool is_catching_up; /* and is to be followed after that */
+    GArray *waiters;     /* NULL while it is only followed */
     Micros give_up_at;
 } Copy;
 
@@ -98,14 +100,18 @@ static void on_line(const char *text, size_t length, bool ends, void *data) {
     write_line(copy, space + 1, length - (size_t)(space + 1 - text), ends);
 }
 
-static void finish(Copy *copy, const GError *error) {
-    g_hash_table_remove(copy->kube->log_copies, copy->id);
+static void answer_waiters(Copy *copy, const GError *error) {
     for (guint i = 0; copy->waiters && i < copy->waiters->len; i++) {
         Waiter waiter = g_array_index(copy->waiters, Waiter, i);
         answer_later(error ? NULL : json_object(), error ? g_error_copy(error) : NULL, waiter.done,
                      waiter.data);
     }
     g_clear_pointer(&copy->waiters, g_array_unref);
+}
+
+static void finish(Copy *copy, const GError *error) {
+    g_hash_table_remove(copy->kube->log_copies, copy->id);
+    answer_waiters(copy, error);
     g_clear_handle_id(&copy->timer, g_source_remove);
     log_finish(&copy->log);
     fd_clear(&copy->log.fd);
@@ -121,12 +127,18 @@ static void on_ended(const GError *error, void *data) {
     bool is_api_away =
         error && (error->domain != WHERRY_ERROR || error_is(error, WHERRY_ERROR_UNAVAILABLE));
     bool is_kubelet_away = error_is(error, WHERRY_ERROR_INTERNAL);
-    bool tries_again = copy->waiters ? (is_api_away || is_kubelet_away) &&
-                                           g_get_monotonic_time() < copy->give_up_at
-                                     : !error_is(error, WHERRY_ERROR_NOT_FOUND);
+    bool tries_again =
+        copy->waiters
+            ? (is_api_away || is_kubelet_away) && g_get_monotonic_time() < copy->give_up_at
+            : !error_is(error, WHERRY_ERROR_NOT_FOUND) && (error || copy->is_watched);
     /* Any other refusal means that the pod or its node is gone, and this is all there is. */
     bool may_clear = is_api_away || error_is(error, WHERRY_ERROR_FORBIDDEN);
-    if (copy->waiters && copy->is_following)
+    bool has_caught_up = copy->is_catching_up && !error;
+    if (has_caught_up) {
+        copy->is_catching_up = false;
+        answer_waiters(copy, NULL);
+    }
+    if (has_caught_up || (copy->waiters && copy->is_following))
         fetch(copy);
     else if (!tries_again)
         finish(copy, may_clear ? error : NULL);
@@ -176,6 +188,8 @@ static Copy *copy_new(Kube *kube, AttemptRef attempt, const char *path, GError *
     Copy *copy = g_new(Copy, 1);
     *copy = (Copy){kube, attempt_id(attempt),
                    g_strconcat(pod, "/log?timestamps=true&container=", attempt.container, NULL)};
+    copy->is_watched =
+        object_label(attempt.pod, LABEL_JOB) || object_label(attempt.pod, LABEL_REPLICA_TYPE);
     log_start(&copy->log, fd, limits.log_bytes);
     copy->log.size = MAX(copy->log.size, lseek(fd, 0, SEEK_END));
     find_last_line(copy, path);
@@ -197,7 +211,11 @@ void kube_save_log(Cluster *cluster, AttemptRef attempt, const char *path, Clust
     const json_t *status = pod_container_status(attempt.pod, attempt.container);
     bool is_present = json_integer_or(status, "restartCount", 0) == attempt.number &&
                       !json_at(status, "state.waiting");
-    if (is_present && json_at(status, "state.running") && !pod_is_finished(attempt.pod)) {
+    bool runs = is_present && json_at(status, "state.running") && !pod_is_finished(attempt.pod);
+    /* What is being fetched may be from before the end, like what a followed stream gives. */
+    copy->is_following |= copy->is_catching_up && !runs;
+    copy->is_catching_up = runs && (copy->is_catching_up || (is_new && !copy->is_watched));
+    if (runs && !copy->is_catching_up) {
         if (is_new)
             fetch(copy);
         answer_later(json_object(), NULL, done, data);
