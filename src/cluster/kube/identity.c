@@ -1,5 +1,7 @@
 #include "cluster/kube/identity.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
@@ -170,6 +172,18 @@ static void on_network_event(SoupMessage *message, GSocketClientEvent event, GIO
         g_tls_connection_set_certificate(G_TLS_CONNECTION(connection), certificate);
 }
 
+/* A watch may rightly be silent for minutes, so only the kernel's probes can find a dead peer. */
+static void probe_when_silent(SoupMessage *message, GSocketClientEvent event, GIOStream *connection,
+                              void *unused) {
+    enum { SILENT_SECONDS = 30, SECONDS_BETWEEN = 5 };
+    if (event != G_SOCKET_CLIENT_CONNECTED || !G_IS_SOCKET_CONNECTION(connection))
+        return;
+    GSocket *socket = g_socket_connection_get_socket(G_SOCKET_CONNECTION(connection));
+    g_socket_set_keepalive(socket, TRUE);
+    g_socket_set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, SILENT_SECONDS, NULL);
+    g_socket_set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, SECONDS_BETWEEN, NULL);
+}
+
 SoupSession *identity_sign(Identity *identity, SoupMessage *message, const char *caller_token,
                            bool is_stream) {
     const char *token = caller_token ? caller_token : identity->credential.token;
@@ -180,6 +194,7 @@ SoupSession *identity_sign(Identity *identity, SoupMessage *message, const char 
     if (!caller_token && identity->certificate)
         g_signal_connect_object(message, "network-event", G_CALLBACK(on_network_event),
                                 identity->certificate, 0);
+    g_signal_connect(message, "network-event", G_CALLBACK(probe_when_silent), NULL);
     g_signal_connect(message, "accept-certificate", G_CALLBACK(on_doubtful_certificate),
                      identity->config->cluster);
     SoupSession **session = &identity->sessions[caller_token != NULL][is_stream];

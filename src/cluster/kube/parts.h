@@ -24,6 +24,7 @@ typedef struct {
     Kueue *kueue;
     GHashTable *log_copies;
     json_t *reviews;
+    int unknown_tokens; /* being reviewed */
 } Kube;
 
 /* The Cluster, as the controllers or as one caller see it. */

@@ -3,7 +3,7 @@
 #include "cluster/kube/parts.h"
 
 #define REMEMBERED_FOR (10 * SECOND)
-enum { MOST_REMEMBERED = 1000 };
+enum { MOST_REMEMBERED = 1000, MOST_UNKNOWN_TOKENS = 64 };
 
 typedef struct {
     Kube *kube;
@@ -24,9 +24,9 @@ static json_t *recall(const Kube *kube, const char *key) {
 static void remember(Kube *kube, const char *key, json_t *answer) {
     if (json_object_size(kube->reviews) >= MOST_REMEMBERED)
         json_object_clear(kube->reviews);
+    json_int_t until = g_get_monotonic_time() + REMEMBERED_FOR;
     json_object_set_new(kube->reviews, key,
-                        json_pack("{s:O, s:I}", "answer", answer, "until",
-                                  (json_int_t)(g_get_monotonic_time() + REMEMBERED_FOR)));
+                        json_pack("{s:O, s:I}", "answer", answer, "until", until));
 }
 
 static void finish(Review *review, bool allowed, const GError *error) {
@@ -39,6 +39,11 @@ static void finish(Review *review, bool allowed, const GError *error) {
     g_free(review->token_digest);
     g_free(review->question);
     g_free(review);
+}
+
+static void refuse(Review *review, const char *message) {
+    g_autoptr(GError) error = g_error_new_literal(WHERRY_ERROR, WHERRY_ERROR_UNAVAILABLE, message);
+    finish(review, false, error);
 }
 
 static void on_access_reviewed(json_t *verdict, const GError *error, void *data) {
@@ -68,6 +73,13 @@ static void review_access(Review *review, json_t *user) {
 
 static void on_token_reviewed(json_t *verdict, const GError *error, void *data) {
     Review *review = data;
+    review->kube->unknown_tokens--;
+    /* Nobody knows yet who is asking, and a plug-in's complaint may say anything. */
+    if (error && !g_str_has_prefix(error->message, "cannot reach")) {
+        refuse(review, "the server cannot check tokens, for lack of a credential or a right of its "
+                       "own; its administrator can see why with `wherry status`");
+        return;
+    }
     if (!json_true_at(verdict, "status.authenticated") || !json_at(verdict, "status.user")) {
         finish(review, false, error);
         return;
@@ -93,11 +105,16 @@ void kube_review(Cluster *cluster, const char *token, const json_t *attributes, 
         review_access(review, user);
         return;
     }
+    if (kube->unknown_tokens == MOST_UNKNOWN_TOKENS) {
+        refuse(review, "too many tokens are being checked at once; try again shortly");
+        return;
+    }
+    kube->unknown_tokens++;
     json_auto_t *question =
         json_pack("{s:s, s:s, s:{s:o}}", "apiVersion", "authentication.k8s.io/v1", "kind",
                   "TokenReview", "spec", "token", json_text(token));
-    connection_send(kube->connection,
-                    (Exchange){"POST", "/apis/authentication.k8s.io/v1/tokenreviews",
-                               "tokenreviews", question, .takes_turns = true},
-                    on_token_reviewed, review);
+    connection_send(
+        kube->connection,
+        (Exchange){"POST", "/apis/authentication.k8s.io/v1/tokenreviews", "tokenreviews", question},
+        on_token_reviewed, review);
 }
