@@ -234,3 +234,18 @@ def test_what_is_no_program_is_refused_with_advice(wherry, word, advice):
 def test_run_refuses_a_job_that_would_never_end(wherry):
     path = wherry.write("job.json", json.dumps(job("a", Worker=role("true", replicas=0))))
     assert "would never end" in wherry("run", "-f", path, status=1).stderr
+
+
+def test_success_under_always_is_explained(wherry):
+    wherry.apply(job("a", policy={"backoffLimit": 1}, Worker=role("true", restart="Always")))
+    wherry.finish("a")
+    assert "restartPolicy: OnFailure" in wherry.why("a")["fix"]
+
+
+def test_pod_names_that_another_kind_has_are_explained(wherry):
+    wherry.apply(job("a", Worker=role("true")))
+    wherry("wait", "a")
+    wherry.apply(job("a", "JAXJob", Worker=role("true")))
+    until(lambda: "one of another kind" in wherry.why("jaxjob/a").get("fix", ""))
+    wherry("delete", "tfjob/a")
+    wherry("wait", "jaxjob/a")

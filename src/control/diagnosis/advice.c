@@ -249,6 +249,8 @@ static const struct {
     {"InvalidSpec", "InvalidSpec", "is not valid", "Edit the job, or apply a mended manifest."},
     {"Refused", "Refused", "cannot have its pods",
      "Mend what that names, in the job or in its namespace; Wherry keeps trying."},
+    {"NameTaken", "Refused", "cannot have its pods",
+     "An earlier job, or one of another kind, has its name. Delete that, or rename this one."},
     {"NoNode", "NoNode", "fits on no node",
      "It starts when a node has room. If none ever could, ask for less, or change "
      "--node-selector."},
@@ -284,6 +286,8 @@ void advise_on_wait(json_t *why, const char *name, const char *reason, const cha
         reason = "NoGPU";
     if (text_is(reason, "Quota") && json_is_at(why, "state", "Unschedulable"))
         reason = "NeverFitsQuota";
+    if (text_is(reason, "Refused") && strstr(message, "already exists"))
+        reason = "NameTaken";
     if (text_is(reason, "Disrupted") && advise_on_restart(why, message))
         return;
     size_t i = 0;

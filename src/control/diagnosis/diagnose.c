@@ -154,6 +154,13 @@ static void explain_failure(json_t *why, const json_t *subject, const json_t *pr
     g_autoptr(GArray) cases = read_cases(suspects, json_integer_or(progress, "replicas", 1) > 1);
     const char *blamed = json_string_at(progress, "culprit");
     const Case *culprit = find_culprit(cases, blamed);
+    if (!culprit && strstr(json_string_or(progress, "message", ""), "exited with code 0")) {
+        json_put(why, "cause", json_string("ExitCode"));
+        json_put(why, "fix",
+                 json_string("Write `restartPolicy: OnFailure`: under Always, a replica "
+                             "that has succeeded starts again."));
+        return;
+    }
     if (!culprit) {
         json_put(why, "cause", json_string("Lost"));
         json_put(why, "replica", json_text(blamed));
