@@ -11,7 +11,7 @@ check_stand_in_requirements() {
 start_stand_in() {
     mkdir -p "$DIR/node/images"
     ln -s "$(mktemp -d /dev/shm/wherry-test-cluster-XXXXXX)" "$DIR/memory"
-    cc -shared -fPIC -o "$DIR/node/bind.so" "$ROOT/tests/cluster/stand_in_bind.c"
+    cc -D_GNU_SOURCE -shared -fPIC -o "$DIR/node/bind.so" "$ROOT/tests/cluster/stand_in_bind.c"
     start_process node python3 -B "$ROOT/tests/cluster/stand_in_node.py" "$DIR"
 }
 

@@ -1,6 +1,5 @@
 /* Preloaded into the stand-in node's pods, which share one network: a socket bound to every
  * address gets only the pod's own, so that two pods can listen on the same port. */
-#define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
