@@ -26,6 +26,12 @@ def test_alone_it_trains_a_real_resnet50(wherry):
     assert totals(output)[0] > 0
 
 
+def test_the_manifest_of_2017_runs_unchanged_and_finishes(wherry, shared):
+    manifest = shared / "manifests" / "tfjob-2017-cnn-cpu.yaml"
+    assert totals(wherry("run", "-f", manifest, timeout=4 * MINUTES).stdout)[-1] > 0
+    assert wherry.processes() == []
+
+
 def test_worker_0_leads_and_waits_where_there_is_no_master(wherry):
     script = f"exec python {BENCHMARK} --device=cpu --model=trivial --image_size=32"
     server = f"exec python {PARAMETER_SERVER}"

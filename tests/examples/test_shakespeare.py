@@ -65,6 +65,17 @@ def test_a_killed_worker_changes_nothing(wherry, undisturbed_weights):
     assert agreed_weights(run.stdout, replicas=2) == undisturbed_weights
 
 
+def test_a_killed_server_costs_no_step_and_no_line(wherry, undisturbed_weights):
+    run = wherry.start(*TWO_WORKERS, *SHORT, "--log-every", "1")
+    run.expect("step=10 ", timeout=3 * MINUTES)
+    wherry.kill_server()
+
+    assert run.wait(5 * MINUTES) == 0, run.stdout + run.stderr
+    assert sorted(numbers("step", run.stdout)) == sorted([*range(1, 401)] * 2)
+    assert agreed_weights(run.stdout, replicas=2) == undisturbed_weights
+    assert wherry.get("jobs", "text")["status"]["progress"]["attempt"] == 0
+
+
 def test_ctrl_c_and_resume_lose_no_step(wherry, undisturbed_weights):
     # With no periodic checkpoint, only the one taken on SIGTERM can be resumed from.
     run = wherry.start(*TWO_WORKERS, *SHORT, "--checkpoint-every", "1000", "--log-every", "1")
