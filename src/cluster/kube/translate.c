@@ -61,8 +61,8 @@ json_t *pod_abridge(const json_t *pod) {
                 PATHS("apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.uid",
                       "metadata.resourceVersion", "metadata.finalizers",
                       "metadata.deletionTimestamp", "metadata.deletionGracePeriodSeconds",
-                      "spec.nodeName", "spec.terminationGracePeriodSeconds", "status.phase",
-                      "status.reason", "status.message", "spec.priorityClassName",
+                      "spec.nodeName", "spec.restartPolicy", "spec.terminationGracePeriodSeconds",
+                      "status.phase", "status.reason", "status.message", "spec.priorityClassName",
                       "spec.activeDeadlineSeconds"));
     if (!json_at(pod, "spec.nodeName"))
         copy_fields(brief, pod, PATHS("spec.schedulerName", "metadata.creationTimestamp"));

@@ -26,6 +26,18 @@ static json_t *deciding_statuses(const Training *training, const json_t *pod) {
     return statuses;
 }
 
+/* A kubelet shows a container as terminated for a moment before it starts it again. */
+static bool restarts_in_place(const json_t *pod, const json_t *status) {
+    const json_t *ending = json_at(status, "state.terminated");
+    const char *policy = json_string_or(pod, "spec.restartPolicy", "Never");
+    if (!ending || pod_is_finished(pod) || object_annotation(pod, ANNOTATION_STOPPED) ||
+        json_is_at(ending, "reason", "Stopped") || json_is_at(ending, "reason", "StartError"))
+        return false;
+    if (json_integer_or(ending, "exitCode", 0) != 0)
+        return !text_is(policy, "Never");
+    return text_is(policy, "Always") && json_is_at(status, "name", pod_main_container(pod));
+}
+
 static void read_containers(const Training *training, Observed *seen) {
     const json_t *pod = seen->pod;
     const json_t *failed = NULL;
@@ -36,6 +48,10 @@ static void read_containers(const Training *training, Observed *seen) {
         const json_t *ending = json_at(status, "state.terminated");
         const json_t *last = json_at(status, "lastState.terminated");
         bool backs_off = last && json_at(status, "state.waiting");
+        if (restarts_in_place(pod, status)) {
+            last = g_steal_pointer(&ending);
+            backs_off = true;
+        }
         seen->restarts += json_integer_or(status, "restartCount", 0) + backs_off;
         seen->is_backing_off |= backs_off;
         seen->ended = MAX(seen->ended, time_at(ending, "finishedAt"));

@@ -89,6 +89,14 @@ static void test_a_retryable_code_replaces_one_pod(void) {
     assert_pass(&world, "[tell TFJobRunning]");
 }
 
+static void test_a_kubelets_moment_between_starts_replaces_no_pod(void) {
+    g_auto(World) world = running("Worker: 2", "OnFailure", "");
+    json_put(world_pod(&world, "worker-1"), "status.containerStatuses",
+             yaml("[{name: tensorflow, state: {terminated: {exitCode: 1, reason: Error}}}]"));
+    assert_pass(&world, "[tell TFJobRestarting]");
+    assert_progress(&world, "retries", "1");
+}
+
 static void test_a_group_restarts_once_all_have_gone(void) {
     g_auto(World) world = running("Worker: 2", "Never", "");
     object_set_annotation(world.job, ANNOTATION_RESTART, "group-if-lost");
@@ -174,6 +182,7 @@ static void test_a_replica_that_succeeded_never_runs_again(void) {
 
 int main(int argc, char **argv) {
     tests_start(&argc, &argv);
+    g_test_add_func("/plan/between-starts", test_a_kubelets_moment_between_starts_replaces_no_pod);
     g_test_add_func("/plan/a-job-from-start-to-end", test_a_job_from_start_to_end);
     g_test_add_func("/plan/addresses-come-before-pods", test_addresses_come_before_pods);
     g_test_add_func("/plan/a-steady-job-writes-nothing", test_a_steady_job_writes_nothing);
