@@ -13,10 +13,6 @@
 
 #define UNFINISHED_PODS "status.phase!=Succeeded,status.phase!=Failed"
 
-static bool is_managed_elsewhere(const json_t *job) {
-    return text_is(json_string_value(job_policy(job, "managedBy")), "kueue.x-k8s.io/multikueue");
-}
-
 static bool stop_all_work(Client *client, GError **error) {
     json_auto_t *jobs =
         api_collect(client, &(Selection){.fields = "status.progress.stopped!=true"}, error);
@@ -28,7 +24,7 @@ static bool stop_all_work(Client *client, GError **error) {
     json_auto_t *to_delete = json_array();
     json_auto_t *to_await = json_copy(pods);
     EACH_ITEM(job, jobs) {
-        if (is_managed_elsewhere(job))
+        if (job_is_managed_elsewhere(job))
             continue;
         json_array_append(to_await, job);
         if (!job_is_finished(job) && !object_is_deleting(job))

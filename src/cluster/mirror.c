@@ -10,7 +10,6 @@ struct Mirror {
     json_t *objects;
     Watch *watch;
     guint retry_source;
-    bool ready;
 };
 
 static gboolean start_list(void *data);
@@ -58,7 +57,6 @@ static void on_listed(json_t *list, const GError *error, void *data) {
     mirror->watch =
         mirror->cluster->watch(mirror->cluster, &(Query){.kind = mirror->kind, .cached = true},
                                object_version(list), on_event, mirror);
-    mirror->ready = true;
     json_auto_t *unlisted = json_copy(mirror->objects);
     EACH_ITEM(object, json_at(list, "items")) {
         json_object_del(unlisted, object_uid(object));
@@ -95,10 +93,6 @@ void mirror_free(Mirror *mirror) {
     g_clear_handle_id(&mirror->retry_source, g_source_remove);
     json_decref(mirror->objects);
     g_free(mirror);
-}
-
-bool mirror_is_ready(const Mirror *mirror) {
-    return mirror->ready;
 }
 
 json_t *mirror_objects(const Mirror *mirror) {

@@ -13,8 +13,5 @@ typedef void (*MirrorHeard)(WatchEvent event, json_t *object, void *data);
 Mirror *mirror_new(Cluster *cluster, KindId kind, MirrorHeard heard, void *data);
 void mirror_free(Mirror *mirror);
 
-/* Whether the first list has arrived. */
-bool mirror_is_ready(const Mirror *mirror);
-
 /* Borrowed: an object whose keys are uids. Accepts NULL. */
 json_t *mirror_objects(const Mirror *mirror);

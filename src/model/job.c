@@ -80,6 +80,10 @@ char *job_external_pod_selector(const json_t *job) {
         object_name(job), lower);
 }
 
+bool job_is_managed_elsewhere(const json_t *job) {
+    return text_is(json_string_value(job_policy(job, "managedBy")), "kueue.x-k8s.io/multikueue");
+}
+
 json_t *job_policy(const json_t *job, const char *field) {
     json_t *value = json_at(json_at(job, "spec.runPolicy"), field);
     return value ? value : json_at(json_at(job, "spec"), field);

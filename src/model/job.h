@@ -16,6 +16,9 @@ bool job_is_external(const json_t *job);
 json_t *job_progress_from_conditions(const json_t *job);
 char *job_external_pod_selector(const json_t *job);
 
+/* Whether its managedBy hands it to another cluster. */
+bool job_is_managed_elsewhere(const json_t *job);
+
 /* A field of runPolicy, wherever the job's kind and version keep it. */
 json_t *job_policy(const json_t *job, const char *field);
 

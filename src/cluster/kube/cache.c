@@ -56,10 +56,6 @@ void cache_unlisten(Cache *cache, KindId kind, GHook *hook) {
     g_hook_destroy_link(&cache->shelves[kind].listeners, hook);
 }
 
-bool cache_is_ready(const Cache *cache) {
-    return cache->is_ready;
-}
-
 json_t *cache_pods(const Cache *cache) {
     return informer_objects(cache->shelves[KIND_POD].informer);
 }

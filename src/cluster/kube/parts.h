@@ -51,7 +51,6 @@ json_t *object_for_api(const Kube *kube, KindId kind, json_t *object, bool is_ne
 
 /* cache.c: the unfinished jobs and pods, which all that is `cached` shares. */
 Cache *cache_new(Kube *kube);
-bool cache_is_ready(const Cache *cache);
 void cache_list(Cache *cache, KindId kind, ClusterDone done, void *data);
 GHook *cache_listen(Cache *cache, KindId kind, WatchHeard heard, void *data);
 void cache_unlisten(Cache *cache, KindId kind, GHook *hook);

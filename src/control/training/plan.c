@@ -259,8 +259,7 @@ Plan plan_job(KindId kind, const json_t *job, Facts facts) {
     const json_t *children = facts.children;
     Micros now = facts.now;
     Plan plan = {NULL, json_array(), json_array(), json_array(), json_array()};
-    if (object_is_deleting(job) || job_is_external(job) ||
-        text_is(json_string_value(job_policy(job, "managedBy")), "kueue.x-k8s.io/multikueue"))
+    if (object_is_deleting(job) || job_is_external(job) || job_is_managed_elsewhere(job))
         return plan;
     g_autofree char *fault = find_fault(kind, job, facts.refusal);
     if (fault) {

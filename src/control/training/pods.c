@@ -67,12 +67,16 @@ static void annotate(const Training *training, const Replica *replica, gint64 at
         annotate_number(pod, ANNOTATION_PROCESSES, training->processes);
 }
 
+/* Jobs of different kinds may share a name. */
+static char *name_group(const json_t *job) {
+    return g_strdup_printf("%.54s-%.8s", object_name(job), object_uid(job));
+}
+
 static void label(const Training *training, const Replica *replica, json_t *pod) {
     const char *job = object_name(training->job);
     object_set_label(pod, LABEL_JOB, job);
-    object_set_label(pod, LABEL_GROUP, NULL);
-    if (training->least_members)
-        pod_add_label(pod, LABEL_GROUP, "%.54s-%.8s", job, object_uid(training->job));
+    g_autofree char *group = training->least_members ? name_group(training->job) : NULL;
+    object_set_label(pod, LABEL_GROUP, group);
     if (training->dialect > DIALECT_V1)
         return;
     object_set_label(pod, KUBEFLOW "job-name", job);
@@ -161,9 +165,7 @@ static json_t *pod_set_new(const Training *training, const Role *role) {
 json_t *pod_group_new(const Training *training) {
     if (!training->least_members)
         return NULL;
-    /* Jobs of different kinds may share a name. */
-    g_autofree char *name =
-        g_strdup_printf("%.54s-%.8s", object_name(training->job), object_uid(training->job));
+    g_autofree char *name = name_group(training->job);
     json_t *group = object_new(KIND_POD_GROUP, object_namespace(training->job), name);
     object_set_owner(group, training->job);
     /* Where groups are not stored, this keeps the job's place in line across a restart. */
