@@ -24,6 +24,7 @@ libraries = [
   dependency('jansson', version: '>= 2.13'),
   dependency('yaml-0.1'),
   dependency('sqlite3'),
+  dependency('zlib'),
   cc.find_library('m'),
 ]
 

@@ -8,7 +8,9 @@ from pathlib import Path, PurePosixPath
 
 LAYERS = [
     "shim",
+    "records",
     "base",
+    "trainer",
     "model",
     "store",
     "cluster",

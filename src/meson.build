@@ -3,7 +3,9 @@ includes = include_directories('.')
 # Each folder sets `sources`, and becomes a library that sees those before it.
 layers = []
 subdir('shim')
-foreach layer : ['base', 'model', 'store', 'cluster', 'history', 'auth', 'control', 'server', 'cli', 'app']
+subdir('records')
+foreach layer : ['base', 'trainer', 'model', 'store', 'cluster', 'history', 'auth', 'control',
+                 'server', 'cli', 'app']
   subdir(layer)
   layers = [static_library(layer, sources, include_directories: includes, dependencies: libraries)] + layers
   set_variable(layer + '_layer',

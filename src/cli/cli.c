@@ -92,6 +92,8 @@ static void print_help(const Command *command) {
 static const Command *find_command(const char *name, GError **error) {
     if (text_is(name, CARRY_COMMAND.name))
         return &CARRY_COMMAND;
+    if (text_is(name, TRAINER_COMMAND.name))
+        return &TRAINER_COMMAND;
     const char *names[G_N_ELEMENTS(COMMANDS) + 1] = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
         names[i] = COMMANDS[i].command->name;

@@ -59,6 +59,7 @@ sources = [embedded_environment_builder] + files(
   'stream.c',
   'suspend.c',
   'target.c',
+  'trainer.c',
   'transfer.c',
   'transfer_cluster.c',
   'trust.c',

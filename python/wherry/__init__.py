@@ -1,0 +1,1 @@
+"""What Wherry runs inside your own Python process."""
