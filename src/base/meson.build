@@ -1,4 +1,10 @@
-sources = files(
+embedded_package = custom_target('embedded-package',
+  output: 'embedded_package.c', depfile: 'embedded_package.d',
+  command: [python, '-B', files('../../scripts/embed_package.py'),
+            meson.project_source_root() / 'python', '@OUTPUT@', '@DEPFILE@',
+            get_variable('records_library', [])])
+
+sources = [embedded_package] + files(
   'clock.c',
   'document.c',
   'error.c',
@@ -9,6 +15,7 @@ sources = files(
   'limits.c',
   'logfile.c',
   'mistakes.c',
+  'python_package.c',
   'quantity.c',
   'read_json.c',
   'read_yaml.c',

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/python_package.h"
 #include "cli/blob_client.h"
 #include "cli/output.h"
 #include "cli/pack.h"
@@ -131,6 +132,10 @@ static bool run_carry(Invocation *invocation, GError **error) {
     const char *verb = invocation_word(invocation, 0);
     if (text_is(verb, "remove"))
         return remove_folders(invocation, error);
+    /* The job's image may have any user. */
+    umask(0);
+    if (text_is(verb, "python") && invocation->words->len == 2)
+        return python_package_write(invocation_word(invocation, 1), error);
     bool fetches = text_is(verb, "fetch") && invocation->words->len == 3;
     bool copies =
         (text_is(verb, "send") || text_is(verb, "receive")) && invocation->words->len == 5;
@@ -142,8 +147,6 @@ static bool run_carry(Invocation *invocation, GError **error) {
     g_autoptr(Client) client = errand.client = blob_client_open(error);
     if (!client)
         return false;
-    /* The job's image may have any user. */
-    umask(0);
     if (copies)
         return text_is(verb, "send") ? send_path(&errand, error)
                                      : persist(&errand, receive, COPY_PATIENCE, error);
@@ -162,8 +165,9 @@ const Command CARRY_COMMAND = {
     .usage = "carry fetch NAMESPACE BLOB\n"
              "carry send NAMESPACE BLOB PATH MOST-BYTES\n"
              "carry receive NAMESPACE BLOB PATH NAME\n"
+             "carry python FOLDER\n"
              "carry remove NAME...",
-    .details = "Wherry's own containers run this for `run`, `cp` and `delete --outputs`.",
+    .details = "Wherry's own containers run this for `run`, `train`, `cp` and `delete --outputs`.",
     .examples = "carry remove mnist-x7k2p9qa",
     .takes_words = true,
     .words_end_flags = true,
