@@ -1,5 +1,5 @@
 # What the server does with its own account. Callers' requests are passed on with their own tokens,
-# so it has no rights on Secrets or ConfigMaps.
+# so it can read no Secret and no ConfigMap.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -17,11 +17,17 @@ rules:
   - apiGroups: [trainer.kubeflow.org]
     resources: [trainjobs]
     verbs: [get, list, watch, update, patch, delete]
+  - apiGroups: [wherry.dev]
+    resources: [elasticjobs]
+    verbs: [get, list, watch, update, patch, delete]
   - apiGroups: [kubeflow.org]
     resources: [tfjobs/status, pytorchjobs/status, xgboostjobs/status, jaxjobs/status]
     verbs: [get, update, patch]
   - apiGroups: [trainer.kubeflow.org]
     resources: [trainjobs/status]
+    verbs: [get, update, patch]
+  - apiGroups: [wherry.dev]
+    resources: [elasticjobs/status]
     verbs: [get, update, patch]
   # To make pods that hold up the deletion of their job.
   - apiGroups: [kubeflow.org]
@@ -29,6 +35,9 @@ rules:
     verbs: [update]
   - apiGroups: [trainer.kubeflow.org]
     resources: [trainjobs/finalizers]
+    verbs: [update]
+  - apiGroups: [wherry.dev]
+    resources: [elasticjobs/finalizers]
     verbs: [update]
   - apiGroups: [trainer.kubeflow.org]
     resources: [trainingruntimes, clustertrainingruntimes]
@@ -46,6 +55,10 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get, create, delete, deletecollection]
+  # To give each ElasticJob its token.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
   - apiGroups: [""]
     resources: [events]
     verbs: [get, list, watch, create]
@@ -66,6 +79,7 @@ rules:
       - xgboostjobs.kubeflow.org
       - jaxjobs.kubeflow.org
       - trainjobs.trainer.kubeflow.org
+      - elasticjobs.wherry.dev
       - trainingruntimes.trainer.kubeflow.org
       - clustertrainingruntimes.trainer.kubeflow.org
     verbs: [get]

@@ -15,6 +15,12 @@ rules:
   - apiGroups: [trainer.kubeflow.org]
     resources: [trainjobs, trainingruntimes]
     verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [wherry.dev]
+    resources: [elasticjobs]
+    verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [wherry.dev]
+    resources: [elasticjobs/scale]
+    verbs: [get, update, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -30,6 +36,9 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [trainer.kubeflow.org]
     resources: [trainjobs, trainjobs/status, trainingruntimes]
+    verbs: [get, list, watch]
+  - apiGroups: [wherry.dev]
+    resources: [elasticjobs, elasticjobs/status]
     verbs: [get, list, watch]
 ---
 # These are in no namespace, so no role in one can give them.

@@ -2554,3 +2554,394 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: elasticjobs.wherry.dev
+spec:
+  group: wherry.dev
+  names:
+    kind: ElasticJob
+    plural: elasticjobs
+    singular: elasticjob
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.progress.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .status.replicaStatuses.Worker.active
+      name: Workers
+      priority: 0
+      type: integer
+    - jsonPath: .status.training.epoch
+      name: Epoch
+      priority: 0
+      type: string
+    - jsonPath: .status.training.records
+      name: Records
+      priority: 0
+      type: string
+    - jsonPath: .status.training.recordsPerSecond
+      name: Rate
+      priority: 0
+      type: string
+    - jsonPath: .status.training.loss
+      name: Loss
+      priority: 0
+      type: string
+    - jsonPath: .status.training.secondsLeft
+      name: Left
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .status.progress.active
+      name: Active
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.replicas
+      name: Replicas
+      priority: 1
+      type: integer
+    - jsonPath: .status.progress.retries
+      name: Retries
+      priority: 1
+      type: integer
+    name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            properties:
+              replicaSpecs:
+                description: The pods of each role.
+                properties:
+                  Master:
+                    properties:
+                      replicas:
+                        maximum: 1
+                        minimum: 1
+                        type: integer
+                      template:
+                        description: Optional. Its first container needs no image and no command.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                  PS:
+                    properties:
+                      replicas:
+                        description: 1 by default. It cannot change.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                      template:
+                        description: Optional. Its first container needs no image and no command.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                  Worker:
+                    properties:
+                      replicas:
+                        description: 1 by default. It may change at any time, and 0 pauses.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      template:
+                        description: Its first container is the worker, and needs no command.
+                        properties:
+                          metadata:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          spec:
+                            properties:
+                              containers:
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                minItems: 1
+                                type: array
+                            required:
+                            - containers
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - spec
+                        type: object
+                    required:
+                    - template
+                    type: object
+                required:
+                - Worker
+                type: object
+              runPolicy:
+                description: Retries, deadlines and cleaning up.
+                properties:
+                  activeDeadlineSeconds:
+                    description: Fails the job this long after its start.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  backoffLimit:
+                    description: How many retries the job gets; by default, any number.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  cleanPodPolicy:
+                    description: Which pods are deleted at the end. Their logs are kept.
+                    enum:
+                    - ""
+                    - None
+                    - Running
+                    - All
+                    type: string
+                  managedBy:
+                    enum:
+                    - ""
+                    - kubeflow.org/training-operator
+                    - kueue.x-k8s.io/multikueue
+                    type: string
+                  schedulingPolicy:
+                    properties:
+                      minAvailable:
+                        description: How many replicas must fit before any starts.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      minResources:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      priorityClass:
+                        type: string
+                      queue:
+                        type: string
+                      scheduleTimeoutSeconds:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  suspend:
+                    description: While true, the job has no pods.
+                    type: boolean
+                  ttlSecondsAfterFinished:
+                    description: Deletes the job this long after it has finished.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              service:
+                description: Merged into the master's Service.
+                properties:
+                  metadata:
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        type: object
+                    type: object
+                  spec:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              settings:
+                description: What is trained, and how. It cannot change.
+                properties:
+                  async:
+                    description: Applies each gradient as it comes.
+                    type: boolean
+                  callbacks:
+                    type: string
+                  checkpointDir:
+                    description: Shared by the master and each PS; $WHERRY_OUTPUT/checkpoints by default.
+                    type: string
+                  checkpointSeconds:
+                    description: Between checkpoints for recovery; 60 by default.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  checkpointSteps:
+                    description: Versions between checkpoints.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  customDataReader:
+                    type: string
+                  dataReaderParams:
+                    description: The reader's arguments, as in `k=v; k=v`.
+                    type: string
+                  datasetFn:
+                    type: string
+                  epochs:
+                    description: 1 by default.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  evalMetricsFn:
+                    type: string
+                  evaluationStartDelaySeconds:
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  evaluationSteps:
+                    description: Versions between evaluations.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  evaluationThrottleSeconds:
+                    description: Seconds between evaluations.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  gradsToWait:
+                    description: Gradients in each synchronous update; 1 by default.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  initialCheckpoint:
+                    description: A version-N folder, or a folder of them.
+                    type: string
+                  keepCheckpoints:
+                    description: 0 keeps all.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  leaseSeconds:
+                    description: The least time without progress before a task is offered again; 10 by default.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  logLevel:
+                    enum:
+                    - ""
+                    - DEBUG
+                    - INFO
+                    - WARNING
+                    - ERROR
+                    - CRITICAL
+                    type: string
+                  logLossSteps:
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  loss:
+                    type: string
+                  maxSteps:
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  minibatchSize:
+                    description: 64 by default.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  minibatchesPerTask:
+                    description: 8 by default.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  mode:
+                    description: train by default.
+                    enum:
+                    - ""
+                    - train
+                    - evaluate
+                    - predict
+                    type: string
+                  modelDef:
+                    description: The model, as FILE.NAME in the zoo.
+                    type: string
+                  modelParams:
+                    description: The model's arguments, as in `k=v; k=v`.
+                    type: string
+                  modelZoo:
+                    description: The folder of models; by default the working folder.
+                    type: string
+                  optimizer:
+                    type: string
+                  output:
+                    description: Where the model is exported; $WHERRY_OUTPUT/model by default.
+                    type: string
+                  predictionData:
+                    type: string
+                  predictionOutputsProcessor:
+                    type: string
+                  seed:
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  stalenessModulation:
+                    description: Divides the learning rate by a gradient's age.
+                    type: boolean
+                  stallSeconds:
+                    description: A worker stuck for this long exits; 1800 by default.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  tensorboardLogDir:
+                    type: string
+                  trainingData:
+                    type: string
+                  validationData:
+                    type: string
+                  versionTolerance:
+                    description: How many versions old a synchronous gradient may be.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                required:
+                - modelDef
+                type: object
+              workerPriorities:
+                description: Splits the workers between two priority classes.
+                properties:
+                  high:
+                    description: The class of the first workers; high by default.
+                    type: string
+                  highFraction:
+                    x-kubernetes-preserve-unknown-fields: true
+                  low:
+                    description: The class of the others; low by default.
+                    type: string
+                  roundUp:
+                    type: boolean
+                required:
+                - highFraction
+                type: object
+            required:
+            - settings
+            - replicaSpecs
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      scale:
+        specReplicasPath: .spec.replicaSpecs.Worker.replicas
+        statusReplicasPath: .status.replicaStatuses.Worker.active
+      status: {}

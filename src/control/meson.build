@@ -13,6 +13,7 @@ sources = [embedded_parameter_server] + files(
   'training/batch.c',
   'training/children.c',
   'training/controller.c',
+  'training/elastic.c',
   'training/jax.c',
   'training/observe.c',
   'training/outcome.c',

@@ -42,6 +42,8 @@ static const Kind KINDS[] = {
      JOB},
     {KIND_JAX_JOB, GROUP("kubeflow.org", "v1"), "JAXJob", "jaxjobs", "jaxjob", NULL, JOB},
     {KIND_TRAIN_JOB, TRAINER, "TrainJob", "trainjobs", "trainjob", NULL, JOB},
+    {KIND_ELASTIC_JOB, GROUP("wherry.dev", "v1"), "ElasticJob", "elasticjobs", "elasticjob", NULL,
+     JOB},
 
     /* Above, each kind is at the index of its id. Other versions follow. */
     {KIND_TF_JOB, GROUP("kubeflow.org", "v1beta2"), "TFJob", "tfjobs", "tfjob", NULL, JOB},

@@ -25,6 +25,7 @@ typedef enum {
     KIND_XGBOOST_JOB,
     KIND_JAX_JOB,
     KIND_TRAIN_JOB,
+    KIND_ELASTIC_JOB,
     KIND_COUNT,
 } KindId;
 

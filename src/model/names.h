@@ -3,7 +3,12 @@
 
 /* The image that means "a plain process on this machine". */
 #define HOST_IMAGE "host"
+/* The image that means "Wherry itself": this very program, or on a cluster its own image. */
+#define OWN_IMAGE "wherry"
 #define GPU_RESOURCE "nvidia.com/gpu"
+
+/* How the name of each pod of an ElasticJob starts. */
+#define ELASTIC_POD_PREFIX "elasticdl-"
 
 /* Annotations of a job, written by admission and never changed. */
 #define ANNOTATION_API_VERSION "wherry.dev/api-version" /* the apiVersion it was written in */

@@ -17,8 +17,7 @@ bool check_replica_total(Walk *walk, const char *below, gint64 total) {
     return total <= limits.replicas;
 }
 
-/* 1 where the schema has already refused the count. */
-static gint64 count_at(const json_t *object, const char *path) {
+gint64 count_at(const json_t *object, const char *path) {
     gint64 count = json_integer_or(object, path, 1);
     return count < 0 || count > G_MAXINT32 ? 1 : count;
 }
@@ -56,7 +55,7 @@ static void check_flat_policy(Walk *walk, const json_t *spec) {
     }
 }
 
-static void check_minimum(Walk *walk, const json_t *spec, gint64 total) {
+void check_minimum(Walk *walk, const json_t *spec, gint64 total) {
     static const char FIELD[] = "runPolicy.schedulingPolicy.minAvailable";
     if (json_integer_or(spec, FIELD, 0) > total)
         walk_refuse(walk, FIELD,
@@ -120,7 +119,7 @@ static void check_roles(Walk *walk, const json_t *spec, const char *field, const
     if (json_object_size(roles) && total == 0)
         walk_warn(walk, field, "has no replicas, so nothing will run; give a role 1 or more");
     if (check_replica_total(walk, field, total))
-        check_pod_name(walk, longest_suffix);
+        check_pod_name(walk, "", longest_suffix);
     check_minimum(walk, spec, total);
 }
 
@@ -266,5 +265,5 @@ void rule_batch_job(Walk *walk, json_t *spec) {
     char suffix[16];
     g_snprintf(suffix, sizeof suffix, "-%d", (int)MAX(count_at(spec, field) - 1, 0));
     if (check_replica_total(walk, field, count_at(spec, field)))
-        check_pod_name(walk, suffix);
+        check_pod_name(walk, "", suffix);
 }

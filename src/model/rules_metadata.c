@@ -77,21 +77,23 @@ void check_own_name(Walk *walk) {
     KindId id = walk->kind->id;
     if (name)
         check_name(walk, field, name,
-                   id == KIND_NAMESPACE || id == KIND_BATCH_JOB ? NAME_LABEL
-                   : walk->kind->is_job || id == KIND_SERVICE   ? NAME_FROM_LETTER
-                                                                : NAME_DOTTED);
+                   id == KIND_NAMESPACE || id == KIND_BATCH_JOB || id == KIND_ELASTIC_JOB
+                       ? NAME_LABEL
+                   : walk->kind->is_job || id == KIND_SERVICE ? NAME_FROM_LETTER
+                                                              : NAME_DOTTED);
     else if (!json_at(walk->root, field) || object_name(walk->root))
         walk_refuse(walk, field, "is missing; add it, or generateName for a random one");
 }
 
-void check_pod_name(Walk *walk, const char *suffix) {
+void check_pod_name(Walk *walk, const char *prefix, const char *suffix) {
+    size_t room = LONGEST_LABEL - strlen(prefix) - strlen(suffix);
     const char *field;
     g_autofree char *name = own_name(walk->root, &field);
-    if (name && is_label_name(name) && strlen(name) + strlen(suffix) > LONGEST_LABEL)
+    if (name && is_label_name(name) && strlen(name) > room)
         findings_refuse(walk->findings, field,
-                        "has %zu characters, so the pod NAME%s would pass the limit of %d; "
-                        "shorten the name to %d",
-                        strlen(name), suffix, LONGEST_LABEL, LONGEST_LABEL - (int)strlen(suffix));
+                        "has %zu characters, so the pod %sNAME%s would pass the limit of %d; "
+                        "shorten the name to %zu",
+                        strlen(name), prefix, suffix, LONGEST_LABEL, room);
 }
 
 static void check_key(Walk *walk, const char *key) {

@@ -190,14 +190,15 @@ static void check_mounts(Walk *walk, const json_t *mounts, const json_t *volume_
 }
 
 static void check_containers(Walk *walk, const json_t *spec, const char *list, json_t *names,
-                             const json_t *volume_names) {
+                             const json_t *volume_names, const json_t *own) {
     EACH_ITEM(container, json_at(spec, list)) {
         if (!json_is_object(container))
             continue;
         size_t length = path_push(walk->path, list);
         path_push_index(walk->path, container_index);
         check_unique(walk, names, container, "name");
-        if (!json_at(container, "image") || json_is_at(container, "image", ""))
+        if (container != own &&
+            (!json_at(container, "image") || json_is_at(container, "image", "")))
             walk_refuse(walk, "image",
                         "is missing; name one, or `" HOST_IMAGE "` for a plain process");
         if (json_at(container, "volumeMounts"))
@@ -206,10 +207,8 @@ static void check_containers(Walk *walk, const json_t *spec, const char *list, j
     }
 }
 
-void rule_runnable_pod(Walk *walk, json_t *spec) {
-    const json_t *containers = json_at(spec, "containers");
-    if (!containers || (json_is_array(containers) && !json_array_size(containers)))
-        walk_refuse(walk, "containers", "is missing; add one, with a name, an image and a command");
+/* `own` is the container that has Wherry's image unless it names another, or NULL. */
+static void check_pod(Walk *walk, const json_t *spec, const json_t *own) {
     json_auto_t *volume_names = json_object();
     EACH_ITEM(volume, json_at(spec, "volumes")) {
         size_t length = path_push(walk->path, "volumes");
@@ -218,6 +217,17 @@ void rule_runnable_pod(Walk *walk, json_t *spec) {
         g_string_truncate(walk->path, length);
     }
     json_auto_t *names = json_object();
-    check_containers(walk, spec, "initContainers", names, volume_names);
-    check_containers(walk, spec, "containers", names, volume_names);
+    check_containers(walk, spec, "initContainers", names, volume_names, own);
+    check_containers(walk, spec, "containers", names, volume_names, own);
+}
+
+void rule_runnable_pod(Walk *walk, json_t *spec) {
+    const json_t *containers = json_at(spec, "containers");
+    if (!containers || (json_is_array(containers) && !json_array_size(containers)))
+        walk_refuse(walk, "containers", "is missing; add one, with a name, an image and a command");
+    check_pod(walk, spec, NULL);
+}
+
+void rule_trainer_pod(Walk *walk, json_t *spec) {
+    check_pod(walk, spec, json_array_get(json_at(spec, "containers"), 0));
 }

@@ -8,7 +8,7 @@ static void check_nodes(Walk *walk, const char *below, gint64 nodes) {
         return;
     char suffix[32];
     g_snprintf(suffix, sizeof suffix, "-node-0-%d", (int)(MAX(nodes, 1) - 1));
-    check_pod_name(walk, suffix);
+    check_pod_name(walk, "", suffix);
 }
 
 void rule_train_job(Walk *walk, json_t *spec) {

@@ -41,6 +41,14 @@ static void check_train_job(const Update *update) {
     check_train_job_pod(update->object, update->findings);
 }
 
+/* Checkpoints, and the tasks that they count, depend on both. */
+static void check_elastic_job(const Update *update) {
+    static const char SHARDS[] = "spec.replicaSpecs.PS.replicas";
+    keep(update, "spec.settings");
+    if (count_at(update->object, SHARDS) != count_at(update->old, SHARDS))
+        keep(update, SHARDS);
+}
+
 void check_update(const Kind *kind, const json_t *object, const json_t *old, Findings *findings) {
     const Update *update = &(Update){kind, object, old, findings};
     switch (kind->id) {
@@ -71,6 +79,8 @@ void check_update(const Kind *kind, const json_t *object, const json_t *old, Fin
         check_train_job(update);
         break;
     default:
+        if (kind->id == KIND_ELASTIC_JOB)
+            check_elastic_job(update);
         if (kind->is_job)
             keep_each(update,
                       WORDS("spec.runPolicy.managedBy", "spec.runPolicy.schedulingPolicy.queue"));

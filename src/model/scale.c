@@ -6,6 +6,7 @@
 static const char *const WORKERS[KIND_COUNT] = {
     [KIND_PYTORCH_JOB] = "spec.pytorchReplicaSpecs.Worker",
     [KIND_JAX_JOB] = "spec.jaxReplicaSpecs.Worker",
+    [KIND_ELASTIC_JOB] = "spec.replicaSpecs.Worker",
 };
 
 static const char *const IDENTITY[] = {"metadata.name", "metadata.namespace", "metadata.uid",

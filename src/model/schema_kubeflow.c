@@ -19,7 +19,7 @@ static const Schema FLAT_POLICY = {SHAPE_OBJECT, .base = &EARLY_POLICY, .members
     {"activeDeadlineSeconds", &COUNT, .about = "Fails the job this long after its start."},
     {"backoffLimit", &COUNT, .about = "How many retries the job gets; by default, any number."})};
 
-static const Schema RUN_POLICY = {SHAPE_OBJECT, .base = &FLAT_POLICY, .members = MEMBERS(
+const Schema RUN_POLICY = {SHAPE_OBJECT, .base = &FLAT_POLICY, .members = MEMBERS(
     {"suspend", &BOOLEAN, .about = "While true, the job has no pods."},
     {"managedBy", ONE_OF("kubeflow.org/training-operator", "kueue.x-k8s.io/multikueue")},
     {"schedulingPolicy", OBJECT(

@@ -185,6 +185,31 @@ static json_t *duration_cell(const Column *column, const json_t *job, Micros now
     return start ? elapsed(start, end ? end : now) : json_string("");
 }
 
+/* "2/3", with the whole at `fallback`. */
+static json_t *part_cell(const Column *column, const json_t *job, Micros now) {
+    if (!json_at(job, column->path))
+        return json_string("");
+    return json_textf("%" JSON_INTEGER_FORMAT "/%" JSON_INTEGER_FORMAT,
+                      json_integer_or(job, column->path, 0),
+                      json_integer_or(job, column->fallback, 0));
+}
+
+static json_t *rate_cell(const Column *column, const json_t *job, Micros now) {
+    const json_t *rate = json_at(job, column->path);
+    return rate ? json_textf("%.0f/s", json_number_value(rate)) : json_string("");
+}
+
+static json_t *real_cell(const Column *column, const json_t *job, Micros now) {
+    const json_t *value = json_at(job, column->path);
+    return value ? json_textf("%.4g", json_number_value(value)) : json_string("");
+}
+
+static json_t *seconds_cell(const Column *column, const json_t *job, Micros now) {
+    json_int_t seconds = json_integer_or(job, column->path, -1);
+    g_autofree char *text = duration_format(CLAMP(seconds, 0, G_MAXINT32) * SECOND);
+    return json_string(seconds < 0 ? "" : text);
+}
+
 static json_t *namespace_state_cell(const Column *column, const json_t *object, Micros now) {
     return json_string(object_is_deleting(object) ? "Terminating" : "Active");
 }
@@ -251,11 +276,13 @@ static json_t *ports_cell(const Column *column, const json_t *service, Micros no
 
 static const Column *const PLAIN_COLUMNS = COLUMNS(NAME, AGE);
 
-static const Column *const JOB_COLUMNS = COLUMNS(NAME,
-    {"State", job_state_cell, "status.progress.state"}, AGE,
-    {"Active", number_cell, "status.progress.active", WIDE, NUMBER},
-    {"Replicas", number_cell, "status.progress.replicas", WIDE, NUMBER},
-    {"Retries", number_cell, "status.progress.retries", WIDE, NUMBER});
+#define JOB_STATE {"State", job_state_cell, "status.progress.state"}
+#define JOB_COUNTS \
+    {"Active", number_cell, "status.progress.active", WIDE, NUMBER}, \
+    {"Replicas", number_cell, "status.progress.replicas", WIDE, NUMBER}, \
+    {"Retries", number_cell, "status.progress.retries", WIDE, NUMBER}
+
+static const Column *const JOB_COLUMNS = COLUMNS(NAME, JOB_STATE, AGE, JOB_COUNTS);
 
 static const Column *const KIND_COLUMNS[KIND_COUNT] = {
     [KIND_NAMESPACE] = COLUMNS(NAME, {"Status", namespace_state_cell}, AGE),
@@ -299,6 +326,13 @@ static const Column *const KIND_COLUMNS[KIND_COUNT] = {
         {"Completions", completions_cell}, {"Duration", duration_cell}, AGE,
         {"Containers", each_cell, "spec.template.spec.containers", "name", WIDE},
         {"Images", each_cell, "spec.template.spec.containers", "image", WIDE}),
+    [KIND_ELASTIC_JOB] = COLUMNS(NAME, JOB_STATE,
+        {"Workers", number_cell, "status.replicaStatuses.Worker.active", NUMBER},
+        {"Epoch", part_cell, "status.training.epoch", "status.training.epochs"},
+        {"Records", part_cell, "status.training.records", "status.training.totalRecords"},
+        {"Rate", rate_cell, "status.training.recordsPerSecond"},
+        {"Loss", real_cell, "status.training.loss"},
+        {"Left", seconds_cell, "status.training.secondsLeft"}, AGE, JOB_COUNTS),
 };
 // clang-format on
 

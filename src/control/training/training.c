@@ -4,8 +4,9 @@
 #include "model/job.h"
 
 static const Framework *const FRAMEWORKS[KIND_COUNT] = {
-    [KIND_TF_JOB] = &TENSORFLOW, [KIND_PYTORCH_JOB] = &PYTORCH, [KIND_XGBOOST_JOB] = &XGBOOST,
-    [KIND_JAX_JOB] = &JAX,       [KIND_TRAIN_JOB] = &TRAINER,   [KIND_BATCH_JOB] = &BATCH,
+    [KIND_TF_JOB] = &TENSORFLOW,   [KIND_PYTORCH_JOB] = &PYTORCH, [KIND_XGBOOST_JOB] = &XGBOOST,
+    [KIND_JAX_JOB] = &JAX,         [KIND_TRAIN_JOB] = &TRAINER,   [KIND_BATCH_JOB] = &BATCH,
+    [KIND_ELASTIC_JOB] = &ELASTIC,
 };
 
 static void role_free(void *data) {

@@ -61,7 +61,7 @@ typedef struct {
                       json_t *pod);
 } Framework;
 
-extern const Framework TENSORFLOW, PYTORCH, XGBOOST, JAX, TRAINER, BATCH;
+extern const Framework TENSORFLOW, PYTORCH, XGBOOST, JAX, TRAINER, BATCH, ELASTIC;
 
 struct Training {
     const json_t *job;
