@@ -1,0 +1,53 @@
+"""A small convolutional network for 28 by 28 pictures of ten kinds, such as MNIST's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from wherry.elastic import Mode
+
+
+class CustomModel(tf.keras.Model):
+    def __init__(self, channels: int = 16, **options: object) -> None:
+        super().__init__(**options)
+        layers = tf.keras.layers
+        self.first = layers.Conv2D(channels, 5, strides=2, padding="same", activation="relu")
+        self.second = layers.Conv2D(2 * channels, 3, strides=2, padding="same", use_bias=False)
+        self.normalise = layers.BatchNormalization()
+        self.flatten = layers.Flatten()
+        self.head = layers.Dense(10)
+
+    def call(self, features: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
+        hidden = self.second(self.first(features["image"][..., tf.newaxis]))
+        hidden = tf.nn.relu(self.normalise(hidden, training=training))
+        return self.head(self.flatten(hidden))
+
+
+def loss(labels: tf.Tensor, predictions: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, predictions))
+
+
+def optimizer() -> tf.keras.optimizers.Optimizer:
+    return tf.keras.optimizers.SGD(0.005)
+
+
+def dataset_fn(dataset: tf.data.Dataset, mode: str, metadata: object) -> tf.data.Dataset:
+    fields = {"image": tf.io.FixedLenFeature([28, 28], tf.float32)}
+    if mode != Mode.PREDICTION:
+        fields["label"] = tf.io.FixedLenFeature([], tf.int64)
+
+    def parse(records: tf.Tensor) -> object:
+        parsed = tf.io.parse_example(records, fields)
+        features = {"image": parsed["image"] / 255}
+        return features if mode == Mode.PREDICTION else (features, parsed["label"])
+
+    if mode == Mode.TRAINING:
+        dataset = dataset.shuffle(1024)
+    # Parsing many records in one call is much quicker than one at a time.
+    return dataset.batch(256).map(parse).unbatch()
+
+
+def eval_metrics_fn() -> dict[str, Callable[[tf.Tensor, tf.Tensor], tf.Tensor]]:
+    return {"accuracy": lambda labels, predictions: tf.equal(tf.argmax(predictions, 1), labels)}
