@@ -83,7 +83,14 @@ def until_running(wherry, name, count):
         ]
         return len(live) == len(pods) == count and pods
 
-    return until(running)
+    try:
+        return until(running)
+    except AssertionError as error:
+        pods = {pod: found["status"] for pod, found in wherry.pods(name).items()}
+        raise AssertionError(
+            f"{name} does not have just {count} running pods.\n"
+            f"why: {wherry.why(name)}\npods: {json.dumps(pods, indent=1)}"
+        ) from error
 
 
 def retries(wherry, name):

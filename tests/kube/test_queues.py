@@ -1,8 +1,10 @@
 """A job gets all of its pods or none, from a ResourceQuota and from Kueue, whose part is played."""
 
 import contextlib
+import threading
 
 import pytest
+from api_proxy import ApiProxy
 from scenes import (
     existing,
     manifest,
@@ -66,6 +68,74 @@ def test_a_job_keeps_its_room_across_a_restart(wherry, server, cluster, namespac
     server.serve()
     until_running(wherry, "runs", 3)
     assert wherry.pods("awaits") == {}
+
+
+@contextlib.contextmanager
+def status_held(proxy, name):
+    """The server's writes of that job's status, after which it joins the line, do not arrive."""
+    over = threading.Event()
+
+    def hold(method, path):
+        if method == "PUT" and path.endswith(f"/{name}/status"):
+            over.wait()
+
+    proxy.throttles = hold
+    try:
+        yield
+    finally:
+        over.set()
+
+
+@pytest.fixture
+def proxy(server, server_kubeconfig, tmp_path):
+    """Comes between the module's server and the cluster."""
+    with contextlib.closing(ApiProxy(server_kubeconfig, tmp_path / "proxied")) as proxy:
+        server.server_kubeconfig = proxy.kubeconfig
+        server.kill_server()
+        yield proxy
+        server.server_kubeconfig = server_kubeconfig
+        server.kill_server()
+
+
+def test_a_job_that_is_slow_to_join_the_line_keeps_its_place(wherry, cluster, namespace, proxy):
+    set_quota(cluster, namespace, {"pods": "3"})
+    with status_held(proxy, "train"):
+        # Within one second these go by name, and their groups' names sort the other way.
+        wherry.apply(job("train", Worker=patient(2)), job("train-0", Worker=patient(2)))
+        until_why(wherry, "train-0", "Quota", "other jobs are ahead of it")
+    until_running(wherry, "train", 2)
+    assert wherry.pods("train-0") == {}
+
+
+def test_a_waiting_job_keeps_its_place_across_a_restart(wherry, cluster, namespace, proxy):
+    set_quota(cluster, namespace, {"pods": "4"})
+    wherry.apply(job("first", Worker=patient(2)), job("large", Worker=patient(3)))
+    until_running(wherry, "first", 2)
+    until_why(wherry, "large", "Quota", "it needs pods=3")
+    with status_held(proxy, "large"):
+        wherry.kill_server()
+        wherry.apply(job("small", Worker=patient(2)))
+        until_why(wherry, "small", "Quota", "other jobs are ahead of it")
+    wherry("suspend", "first")
+    until_running(wherry, "large", 3)
+    assert wherry.pods("small") == {}
+
+
+def test_jobs_that_do_not_wait_in_line_hold_up_nobody(wherry, cluster, namespace):
+    set_quota(cluster, namespace, {"cpu": "300m"})
+    wherry.apply(
+        job("alone", Worker=patient(resources={"requests": {"cpu": "1"}})),
+        job("paused", policy={"suspend": True}, Worker=patient(2, resources=SMALL)),
+    )
+    until_why(wherry, "alone", "Quota")
+    wherry.apply(job("young", Worker=patient(2, resources=SMALL)))
+
+    def reasons():
+        about = "--field-selector=involvedObject.name=young"
+        return {each["reason"] for each in cluster.get("events", about, "-n", namespace)["items"]}
+
+    until(lambda: "TFJobRunning" in reasons())
+    assert "TFJobQueued" not in reasons()
 
 
 def test_a_quota_on_limits_that_come_from_defaults(wherry, cluster, namespace):

@@ -10,9 +10,15 @@
 /* How long the groups of running jobs may take to be made again after a restart. */
 #define LONGEST_RECOVERY (10 * SECOND)
 
+/* How long a job that has yet to make its group may hold up younger ones. It outlasts the
+ * controller's longest pause between tries. */
+#define LONGEST_LATENESS (30 * SECOND)
+
 struct Groups {
     Kube *kube;
     json_t *by_key;         /* by namespace and name */
+    json_t *owners;         /* the uids of the jobs that have a group, as a set */
+    json_t *latecomers;     /* the places of the jobs that are about to have one, by uid */
     Informer *limit_ranges; /* NULL until a quota matters */
     Micros recovered_by;
     gint64 version;
@@ -20,7 +26,7 @@ struct Groups {
 };
 
 Groups *groups_new(Kube *kube) {
-    return g_memdup2(&(Groups){kube, json_object()}, sizeof(Groups));
+    return g_memdup2(&(Groups){kube, json_object(), json_object(), json_object()}, sizeof(Groups));
 }
 
 static char *key_of(const char *namespace, const char *name) {
@@ -73,7 +79,7 @@ static void reconsider(void *data) {
     groups_reconsider(data);
 }
 
-static gboolean on_recovered(void *data) {
+static gboolean on_wait_over(void *data) {
     groups_reconsider(data);
     return G_SOURCE_REMOVE;
 }
@@ -101,9 +107,42 @@ static bool can_count(Groups *groups, const char *namespace) {
         groups->limit_ranges = informer_new(groups->kube->connection, "/api/v1/limitranges",
                                             "limitranges", &HOOKS, groups);
         groups->recovered_by = g_get_monotonic_time() + LONGEST_RECOVERY;
-        g_timeout_add((LONGEST_RECOVERY + SECOND) / MILLISECOND, on_recovered, groups);
+        g_timeout_add((LONGEST_RECOVERY + SECOND) / MILLISECOND, on_wait_over, groups);
     }
     return informer_is_synced(groups->limit_ranges) && !is_recovering(groups, namespace);
+}
+
+/* A group's own name ends in part of a uid, and may sort otherwise than its job's. */
+static const char *job_name(const json_t *group_or_place) {
+    return json_string_or(object_owner(group_or_place), "name", "");
+}
+
+/* An order that a restart of the server does not change. */
+static int by_age(const void *a, const void *b) {
+    const json_t *one = *(json_t *const *)a, *other = *(json_t *const *)b;
+    int order = g_strcmp0(json_string_at(one, "metadata.creationTimestamp"),
+                          json_string_at(other, "metadata.creationTimestamp"));
+    return order ? order : strcmp(job_name(one), job_name(other));
+}
+
+/* A job makes its group only once a write of its status is answered, and answers come in any
+ * order. One whose writes never succeed must not block the line, so its time starts here. */
+static bool is_behind_latecomer(Groups *groups, const json_t *group) {
+    Micros now = g_get_monotonic_time();
+    bool is_behind = false, has_new_deadline = false;
+    EACH_FIELD(uid, place, groups->latecomers) {
+        if (!text_is(object_namespace(place), object_namespace(group)) ||
+            by_age(&place, &group) > 0)
+            continue;
+        if (!json_at(place, "keptUntil")) {
+            json_put(place, "keptUntil", json_integer(now + LONGEST_LATENESS));
+            has_new_deadline = true;
+        }
+        is_behind |= now < json_integer_or(place, "keptUntil", 0);
+    }
+    if (has_new_deadline)
+        g_timeout_add(LONGEST_LATENESS / MILLISECOND, on_wait_over, groups);
+    return is_behind;
 }
 
 /* NULL if all have room. `awaited` is the set of quotas that earlier groups wait for; without it,
@@ -121,7 +160,8 @@ static json_t *judge_by_quotas(Groups *groups, const json_t *group, json_t *awai
             return json_pack("{s:s}", "phase", "Pending");
         QuotaFacts facts = {groups->by_key, cache_pods(groups->kube->cache),
                             informer_objects(groups->limit_ranges)};
-        json_auto_t *status = quota_judge(quota, group, &facts, json_object_get(awaited, uid));
+        bool is_behind = json_object_get(awaited, uid) || is_behind_latecomer(groups, group);
+        json_auto_t *status = quota_judge(quota, group, &facts, is_behind);
         if (json_is_at(status, "phase", "Unschedulable"))
             return json_incref(status);
         if (status && !verdict) {
@@ -165,12 +205,43 @@ static json_t *store(Groups *groups, json_t *group, json_t *status) {
     return group;
 }
 
+/* Until its status counts its replicas, any job may turn out to need a group. Those with pods are
+ * left to is_recovering. */
+static bool will_join_line(const json_t *job) {
+    if (object_is_deleting(job) || job_is_finished(job) || job_is_external(job) ||
+        job_is_managed_elsewhere(job) || json_is_true(job_policy(job, "suspend")) ||
+        json_is_at(job, "status.progress.reason", "InvalidSpec") ||
+        json_integer_or(job, "status.progress.active", 0))
+        return false;
+    return json_integer_or(job, "status.progress.replicas", G_MAXINT32) > 1 ||
+           job_policy(job, "schedulingPolicy");
+}
+
+/* A place has as much of the group to come as by_age needs. */
+static void keep_place(Groups *groups, const json_t *job) {
+    if (json_object_get(groups->latecomers, object_uid(job)))
+        return;
+    json_t *place = object_new(KIND_POD_GROUP, object_namespace(job), object_name(job));
+    object_set_owner(place, job);
+    json_put(place, "metadata.creationTimestamp",
+             json_incref(json_at(job, "metadata.creationTimestamp")));
+    json_object_set_new(groups->latecomers, object_uid(job), place);
+}
+
+static void drop_place(Groups *groups, const char *job_uid) {
+    if (json_at(json_object_get(groups->latecomers, job_uid), "keptUntil"))
+        groups_reconsider(groups);
+    json_object_del(groups->latecomers, job_uid);
+}
+
 json_t *groups_put(Groups *groups, json_t *given) {
     const json_t *old = groups_find(groups, object_namespace(given), object_name(given));
     g_autofree char *uid = g_uuid_string_random();
     json_t *group = json_copy(given);
     json_put(group, "metadata.uid", json_string(old ? object_uid(old) : uid));
     json_put(group, "status", json_incref(json_at(old, "status")));
+    json_object_set_new(groups->owners, object_owner_uid(group), json_true());
+    drop_place(groups, object_owner_uid(group));
     json_t *status = judge(groups, group, NULL);
     if (!json_is_at(status, "phase", "Scheduled"))
         groups_reconsider(groups);
@@ -182,6 +253,7 @@ void groups_remove(Groups *groups, json_t *group) {
     if (json_at(group, "spec.queue"))
         kueue_withdraw(groups->kube->kueue, group, object_owner_uid(group));
     answer_later(json_incref(group), NULL, tell, groups);
+    json_object_del(groups->owners, object_owner_uid(group));
     json_object_del(groups->by_key, key);
     groups_reconsider(groups);
 }
@@ -190,6 +262,11 @@ void groups_hear_of_job(Groups *groups, WatchEvent event, const json_t *job) {
     /* One that ended while no server ran has a Workload, and no group. */
     if (job_is_stopped(job) && json_at(job_policy(job, "schedulingPolicy"), "queue"))
         kueue_withdraw(groups->kube->kueue, job, object_uid(job));
+    if (event != WATCH_DELETED && will_join_line(job) &&
+        !json_object_get(groups->owners, object_uid(job)))
+        keep_place(groups, job);
+    else
+        drop_place(groups, object_uid(job));
     if (event != WATCH_DELETED)
         return;
     json_auto_t *owned = groups_list(groups, &(Query){.owner_uid = object_uid(job)});
@@ -203,14 +280,6 @@ void groups_hear_of_pod(Groups *groups, WatchEvent event, const json_t *pod) {
         groups_find(groups, object_namespace(pod), object_label(pod, LABEL_GROUP));
     if (event == WATCH_DELETED || pod_is_finished(pod) || json_at(group, "spec.queue"))
         groups_reconsider(groups);
-}
-
-/* An order that a restart of the server does not change. */
-static int by_age(const void *a, const void *b) {
-    const json_t *one = *(json_t *const *)a, *other = *(json_t *const *)b;
-    int order = g_strcmp0(json_string_at(one, "metadata.creationTimestamp"),
-                          json_string_at(other, "metadata.creationTimestamp"));
-    return order ? order : strcmp(object_name(one), object_name(other));
 }
 
 static gboolean judge_all(void *data) {
