@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # System packages, for scripts/setup. Each entry is a Debian package and what it provides:
-# a command, a pkg-config module or a Python module, which is how other systems are checked.
+# a command, a pkg-config module, a Python module or a folder, which is how other systems
+# are checked.
 
 # shellcheck disable=SC2034
 BUILD_PACKAGES=(
@@ -24,6 +25,7 @@ TEST_PACKAGES=(
     clang-format:command:clang-format
     clang-tidy:command:clang-tidy
     shellcheck:command:shellcheck
+    dataset-fashion-mnist:data:/usr/share/datasets/fashion-mnist
 )
 
 has_command() { command -v "$1" >/dev/null; }
@@ -34,6 +36,8 @@ is_provided() {
         command) has_command "$name" ;;
         library) pkg-config --exists "$name" 2>/dev/null ;;
         python) [[ -x .venv/bin/python ]] || "${PYTHON:-python3}" -c "import $name" 2>/dev/null ;;
+        # Only Debian and its relatives package it. Elsewhere the tests that need it skip.
+        data) [[ -d $name ]] || ! has_command apt-get ;;
     esac
 }
 
