@@ -59,6 +59,20 @@ def job(name, kind="TFJob", policy=None, annotations=None, spec=None, **roles):
     }
 
 
+def elastic_job(name, folder, settings=None, spec=None, **roles):
+    """An ElasticJob whose roles are as `role` makes them, with its checkpoints below `folder`."""
+    for each in roles.values():
+        del each["restartPolicy"]
+        each["template"]["spec"]["containers"][0].setdefault("name", "main")
+    usual = {"modelDef": "a.b", "trainingData": "data", "checkpointDir": f"{folder}/checkpoints"}
+    return {
+        "apiVersion": "wherry.dev/v1",
+        "kind": "ElasticJob",
+        "metadata": {"name": name},
+        "spec": {"settings": usual | (settings or {}), "replicaSpecs": roles, **(spec or {})},
+    }
+
+
 def is_alive(pid):
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE

@@ -2932,6 +2932,11 @@ spec:
             - settings
             - replicaSpecs
             type: object
+            x-kubernetes-validations:
+            - message: spec.settings cannot be changed; delete the ElasticJob and create it again
+              rule: self.settings == oldSelf.settings
+            - message: spec.replicaSpecs.PS.replicas cannot be changed; delete the ElasticJob and create it again
+              rule: '(has(self.replicaSpecs.PS) && has(self.replicaSpecs.PS.replicas) ? self.replicaSpecs.PS.replicas : 1) == (has(oldSelf.replicaSpecs.PS) && has(oldSelf.replicaSpecs.PS.replicas) ? oldSelf.replicaSpecs.PS.replicas : 1)'
           status:
             type: object
             x-kubernetes-preserve-unknown-fields: true

@@ -133,5 +133,6 @@ struct Cluster {
     Cluster *(*for_caller)(Cluster *cluster, const char *token);
 
     bool has_fixed_size;        /* what its Nodes cannot hold, it never will */
+    bool lacks_output;          /* a pod has only the $WHERRY_OUTPUT that its spec gives it */
     bool checks_built_in_kinds; /* it knows fields of them that admission does not */
 };

@@ -54,9 +54,23 @@ static void warn_if_left_alone(const json_t *job, Findings *findings) {
                       "not start; remove it");
 }
 
+static void warn_if_checkpoints_stray(const json_t *job, Findings *findings) {
+    static const char FIELD[] = "spec.settings.checkpointDir";
+    const char *folder = json_string_or(job, FIELD, "");
+    const json_t *worker =
+        json_array_get(json_at(job, "spec.replicaSpecs.Worker.template.spec.containers"), 0);
+    if (*folder && *folder != '/' && !json_at(worker, "workingDir") &&
+        !object_annotation(job, ANNOTATION_FOLDER))
+        findings_warn(findings, FIELD,
+                      "is relative, and each pod works in a folder of its own; write the whole "
+                      "path, or give the Worker a workingDir");
+}
+
 void admit_warn_local(const Kind *kind, const json_t *object, Findings *findings) {
     g_autoptr(GString) path = g_string_new(NULL);
     warn_below(schema_of_kind(kind_written(kind, object)), object, path, findings);
     if (kind->is_job)
         warn_if_left_alone(object, findings);
+    if (kind->id == KIND_ELASTIC_JOB)
+        warn_if_checkpoints_stray(object, findings);
 }

@@ -120,6 +120,18 @@ static void unite_specs(json_t *spec, json_t *other) {
     json_array_append(choices, choice);
 }
 
+/* What check_update says, for those who edit a job with kubectl alone. */
+static json_t *elastic_update_rules(void) {
+#define SHARDS(job)                                                                                \
+    "(has(" job ".replicaSpecs.PS) && has(" job ".replicaSpecs.PS.replicas) ? " job                \
+    ".replicaSpecs.PS.replicas : 1)"
+#define IS_FIXED " cannot be changed; delete the ElasticJob and create it again"
+    return json_pack("[{s:s, s:s}, {s:s, s:s}]", "rule", "self.settings == oldSelf.settings",
+                     "message", "spec.settings" IS_FIXED, "rule",
+                     SHARDS("self") " == " SHARDS("oldSelf"), "message",
+                     "spec.replicaSpecs.PS.replicas" IS_FIXED);
+}
+
 /* Without conversion, an object of any version is stored and read as each of the others, so all
  * have one schema: the union. */
 static json_t *describe_kind(const Kind *kind) {
@@ -137,6 +149,8 @@ static json_t *describe_kind(const Kind *kind) {
     if (kind->id == KIND_TF_JOB)
         json_put(spec, "properties.tfReplicaSpecs.additionalProperties.properties.tfReplicaType",
                  describe(&STRING));
+    if (kind->id == KIND_ELASTIC_JOB)
+        json_put(spec, "x-kubernetes-validations", elastic_update_rules());
     json_put(schema, "properties.metadata", json_pack("{s:s}", "type", "object"));
     if (kind->is_job)
         json_put(schema, "properties.metadata.properties.name",

@@ -3,6 +3,9 @@
 #pragma once
 #include "base/json.h"
 
+/* The reason of an ElasticJob that its master has failed. The message is the master's sentence. */
+#define REASON_TRAINING_FAILED "TrainingFailed"
+
 /* Created, Queued, Unschedulable, Running, Restarting, Suspended, Succeeded or Failed. */
 const char *job_state(const json_t *job);
 bool job_is_finished(const json_t *job);

@@ -5,6 +5,8 @@
 #define HOST_IMAGE "host"
 /* The image that means "Wherry itself": this very program, or on a cluster its own image. */
 #define OWN_IMAGE "wherry"
+enum { OWN_USER = 65532 }; /* that image's user and group */
+
 #define GPU_RESOURCE "nvidia.com/gpu"
 
 /* How the name of each pod of an ElasticJob starts. */
@@ -41,10 +43,12 @@
 #define ANNOTATION_REPLICA "wherry.dev/replica"                   /* such as "worker-0" */
 #define ANNOTATION_ROLE "wherry.dev/role"                         /* such as "worker" */
 #define ANNOTATION_ATTEMPT "wherry.dev/attempt"
-#define ANNOTATION_SHARE "wherry.dev/share"     /* replicas that divide the cores between them */
-#define ANNOTATION_OUTPUT "wherry.dev/output"   /* the name of its $WHERRY_OUTPUT */
-#define ANNOTATION_STOPPED "wherry.dev/stopped" /* why its job stopped it */
-#define ANNOTATION_GPUS "wherry.dev/gpus"       /* the devices that it was given */
+#define ANNOTATION_SHARE "wherry.dev/share"       /* replicas that divide the cores; 0 takes all */
+#define ANNOTATION_OUTPUT "wherry.dev/output"     /* the name of its $WHERRY_OUTPUT */
+#define ANNOTATION_STOPPED "wherry.dev/stopped"   /* why its job stopped it */
+#define ANNOTATION_SPARE "wherry.dev/spare"       /* its job can do without it */
+#define ANNOTATION_PACKAGES "wherry.dev/packages" /* it imports Wherry's Python packages */
+#define ANNOTATION_GPUS "wherry.dev/gpus"         /* the devices that it was given */
 
 /* An annotation of a node: "cgroup v1", "cgroup v2" or "sampled". */
 #define ANNOTATION_MEMORY_LIMITS "wherry.dev/memory-limits"

@@ -79,6 +79,14 @@ json_t *resources_to_json(Resources resources) {
     return list;
 }
 
+bool pod_takes_all_cores(const json_t *pod) {
+    return object_annotation_number(pod, ANNOTATION_SHARE, 1) == 0;
+}
+
+Resources container_limits(const json_t *container) {
+    return resources_from_json(json_at(container, "resources.limits"));
+}
+
 Resources container_requests(const json_t *container) {
     if (!json_at(container, "resources"))
         return (Resources){0};

@@ -28,6 +28,11 @@ bool pod_node_is_silent(const json_t *pod);
 /* The variables that size libraries' thread pools. The list ends in NULL. */
 extern const char *const THREAD_POOL_VARIABLES[];
 
+/* Whether only a limit narrows its thread pools, since it mostly waits for others. */
+bool pod_takes_all_cores(const json_t *pod);
+
+Resources container_limits(const json_t *container);
+
 /* What the scheduler counts: requests, or limits where there is no request. */
 Resources container_requests(const json_t *container);
 Resources pod_requests(const json_t *pod_or_template);

@@ -33,6 +33,10 @@ void rule_elastic_job(Walk *walk, json_t *spec) {
     g_snprintf(suffix, sizeof suffix, "-worker-%d", (int)MAX(workers - 1, 0));
     if (check_replica_total(walk, "replicaSpecs", total))
         check_pod_name(walk, ELASTIC_POD_PREFIX, suffix);
+    if (object_label(walk->root, LABEL_KUEUE_QUEUE))
+        findings_refuse(walk->findings, "metadata.labels." LABEL_KUEUE_QUEUE,
+                        "has no effect, since Kueue does not know this kind; name the queue in "
+                        "spec.runPolicy.schedulingPolicy.queue");
     /* Pausing needs no other edit. */
     if (workers)
         check_minimum(walk, spec, total);

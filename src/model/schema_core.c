@@ -81,7 +81,7 @@ static const Schema *const SCHEMAS[KIND_COUNT] = {
         {"description", &STRING, 4},
         {"preemptionPolicy", ONE_OF("PreemptLowerPriority", "Never"), 5,
          .unset_text = "PreemptLowerPriority",
-         .ignored = "a priority orders waiting work, and stops none", UNLESS("Never")}),
+         .ignored = "a priority orders waiting work, and stops only spare workers of an ElasticJob", UNLESS("Never")}),
     [KIND_POD_GROUP] = EXTEND(&WITH_STATUS, {"spec", OBJECT(
         {"minMember", &COUNT, .about = "None of its pods starts until this many can."},
         {"minResources", &RESOURCE_LIST},

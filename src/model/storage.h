@@ -1,8 +1,12 @@
 /* The folders in the home that hold users' files. They may not exist yet. */
 #pragma once
 #include <jansson.h>
+#include <stdbool.h>
 
 /* `output_name` is from job_output_name. */
 char *output_folder(const char *namespace, const char *output_name);
 
 char *claim_folder(const json_t *claim);
+
+/* Both are absolute, with no . or .. in them. */
+bool path_is_within(const char *path, const char *folder);

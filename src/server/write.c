@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "control/training/training.h"
+#include "control/training/elastic.h"
 #include "model/patch.h"
 #include "model/scale.h"
 #include "server/call.h"
@@ -120,8 +120,20 @@ static bool has_no_replicas(const Call *call, const json_t *object) {
     return training && training->replicas->len == 0;
 }
 
+static char *find_storage_fault(const Call *call, const json_t *object) {
+    g_autoptr(Training) training = call->kind->is_job && call->cluster->lacks_output
+                                       ? training_describe(call->kind->id, object)
+                                       : NULL;
+    return training ? elastic_find_storage_fault(training) : NULL;
+}
+
 /* False if it has answered. */
 static bool advise(Call *call, Write *write) {
+    g_autofree char *fault = find_storage_fault(call, write->object);
+    if (fault) {
+        call_refuse(call, WHERRY_ERROR_INVALID, "%s", fault);
+        return false;
+    }
     if (call_flag(call, "refuseUnfit") && has_no_replicas(call, write->object)) {
         call_refuse(call, WHERRY_ERROR_FORBIDDEN,
                     "%s has no replicas, so it would never end; give it 1 or more",

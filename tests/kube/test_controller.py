@@ -9,6 +9,7 @@ from kube_harness import ClusterUser
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "controller"))
 
+from test_elastic_control import *  # noqa: F403
 from test_policy import *  # noqa: F403
 from test_restarts import *  # noqa: F403
 from test_success import *  # noqa: F403

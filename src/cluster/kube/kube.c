@@ -98,6 +98,7 @@ Cluster *kube_cluster_new(const char *kubeconfig, const char *context, const jso
                       .describe = describe,
                       .review = kube_review,
                       .for_caller = for_caller,
+                      .lacks_output = true,
                       .checks_built_in_kinds = true},
         .kube = kube,
     };

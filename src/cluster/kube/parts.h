@@ -49,6 +49,9 @@ void pod_tolerate_gpu_taint(json_t *pod_or_template);
 json_t *pod_abridge(const json_t *pod);
 json_t *object_for_api(const Kube *kube, KindId kind, json_t *object, bool is_new);
 
+/* packages.c: for a pod with ANNOTATION_PACKAGES. */
+void pod_give_packages(json_t *pod);
+
 /* cache.c: the unfinished jobs and pods, which all that is `cached` shares. */
 Cache *cache_new(Kube *kube);
 void cache_list(Cache *cache, KindId kind, ClusterDone done, void *data);

@@ -48,8 +48,26 @@ static void on_created(json_t *service, const GError *error, void *data) {
     view_send(part->reservation->view, (Exchange){"GET", route, "services"}, on_service, part);
 }
 
+/* Whatever else it says, it leads to this pod's port. */
+static void merge_spec(json_t *spec, json_t *given, json_t *port) {
+    json_auto_t *selector = json_incref(json_at(spec, "selector"));
+    if (!text_is(json_string_or(given, "type", "ClusterIP"), "ClusterIP"))
+        json_object_del(spec, "clusterIP");
+    json_object_update(spec, given);
+    json_object_set(spec, "selector", selector);
+    EACH_ITEM(listed, json_at(spec, "ports")) {
+        if (json_same(json_at(listed, "port"), port))
+            return;
+    }
+    json_array_append_new(json_edit_array(spec, "ports"),
+                          json_pack("{s:s, s:O}", "name", "wherry", "port", port));
+}
+
 static json_t *service_new(const json_t *owner, const char *name, json_t *port) {
     json_t *service = object_new(KIND_SERVICE, object_namespace(owner), name);
+    const json_t *given = json_at(owner, "spec.service");
+    json_put(service, "metadata.labels", json_incref(json_at(given, "metadata.labels")));
+    json_put(service, "metadata.annotations", json_incref(json_at(given, "metadata.annotations")));
     object_set_owner(service, owner);
     object_set_label(service, LABEL_OWNER, object_uid(owner));
     object_set_label(service, LABEL_JOB, object_name(owner));
@@ -57,6 +75,7 @@ static json_t *service_new(const json_t *owner, const char *name, json_t *port) 
              json_pack("{s:s, s:b, s:{s:s, s:s}, s:[{s:O}]}", "clusterIP", "None",
                        "publishNotReadyAddresses", true, "selector", LABEL_OWNER, object_uid(owner),
                        LABEL_POD, name, "ports", "port", port));
+    merge_spec(json_at(service, "spec"), json_at(given, "spec"), port);
     return service;
 }
 

@@ -98,7 +98,8 @@ static void add_default_variable(json_t *container, const char *name, const char
 
 /* Libraries size their pools to the whole node, whatever the container was given. */
 static void size_thread_pools(const json_t *pod, json_t *container) {
-    gint64 cores = (container_requests(container).cpu + 999) / 1000;
+    gint64 limit = pod_takes_all_cores(pod) ? container_limits(container).cpu : 0;
+    gint64 cores = (MAX(limit, container_requests(container).cpu) + 999) / 1000;
     gint64 processes = MAX(object_annotation_number(pod, ANNOTATION_PROCESSES, 1), 1);
     if (!cores || json_find(json_at(container, "env"), "name", "OMP_NUM_THREADS"))
         return;
@@ -112,6 +113,8 @@ static void adapt_containers(const Kube *kube, json_t *pod, const char *path) {
         json_t *container = json_copy(original);
         if (json_is_at(container, "image", HOST_IMAGE))
             json_object_set(container, "image", json_at(kube->settings, "hostImage"));
+        if (json_is_at(container, "image", OWN_IMAGE))
+            json_object_set(container, "image", json_at(kube->settings, "image"));
         add_default_variable(container, "PYTHONUNBUFFERED", "1");
         size_thread_pools(pod, container);
         json_array_set_new(json_edit_array(pod, path), original_index, container);
@@ -144,6 +147,7 @@ static void place_as_admitted(const Kube *kube, json_t *pod) {
 }
 
 static void adapt_pod(const Kube *kube, json_t *pod) {
+    pod_give_packages(pod);
     adapt_containers(kube, pod, "spec.initContainers");
     adapt_containers(kube, pod, "spec.containers");
     pod_tolerate_gpu_taint(pod);

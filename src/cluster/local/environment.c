@@ -54,8 +54,7 @@ static char *resource_value(const Host *host, const json_t *pod, const json_t *c
     container = named ? named : container;
     const char *resource = json_string_or(reference, "resource", "");
     bool is_limit = g_str_has_prefix(resource, "limits.");
-    Resources amounts = is_limit ? resources_from_json(json_at(container, "resources.limits"))
-                                 : container_requests(container);
+    Resources amounts = is_limit ? container_limits(container) : container_requests(container);
     Resources whole = is_limit ? host->machine->capacity : (Resources){0};
     gint64 milli = 0;
     if (g_str_has_suffix(resource, ".cpu"))
@@ -174,7 +173,8 @@ static void apply_image(json_t *variables, const json_t *image) {
 /* Libraries size their pools to the whole machine, so replicas side by side would fight over it. */
 static void size_thread_pools(json_t *variables, const Machine *machine, const json_t *pod,
                               const json_t *container) {
-    gint64 asked = container_requests(container).cpu;
+    gint64 asked = pod_takes_all_cores(pod) ? container_limits(container).cpu
+                                            : container_requests(container).cpu;
     gint64 replicas = MAX(object_annotation_number(pod, ANNOTATION_SHARE, 1), 1);
     gint64 processes = MAX(object_annotation_number(pod, ANNOTATION_PROCESSES, 1), 1);
     if (!asked && replicas * processes == 1)

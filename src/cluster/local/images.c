@@ -29,6 +29,8 @@ json_t *images_table(const json_t *config) {
                                            "gcr.io/kubeflow/tf-benchmarks-?pu", "folder",
                                            json_text(folder), "environment", checkout_environment(),
                                            "builtin", true));
+    json_array_append_new(table, json_pack("{s:s}", "match", "elasticdl"));
+    json_array_append_new(table, json_pack("{s:s}", "match", OWN_IMAGE));
     return table;
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cluster/local/environment.h"
 #include "cluster/local/images.h"
+#include "cluster/local/own.h"
 #include "cluster/local/places.h"
 #include "cluster/local/sandbox.h"
 #include "cluster/local/volumes.h"
@@ -66,7 +67,7 @@ static bool choose_folder(Launch *launch, const json_t *pod, const json_t *conta
 bool launch_prepare(const Host *host, AttemptRef attempt, Launch *launch, GError **error) {
     const json_t *container = pod_container(attempt.pod, attempt.container);
     const json_t *image = images_find(host->images, json_string_or(container, "image", ""));
-    Resources limit = resources_from_json(json_at(container, "resources.limits"));
+    Resources limit = container_limits(container);
     launch->memory_limit = limit.memory;
     launch->cpu_limit = limit.cpu;
     launch->grace_seconds = pod_grace_seconds(attempt.pod);
@@ -79,5 +80,6 @@ bool launch_prepare(const Host *host, AttemptRef attempt, Launch *launch, GError
     if (!mounts || !choose_folder(launch, attempt.pod, container, image, mounts, error))
         return false;
     launch->variables = environment_complete(host, attempt, image, declared, launch->folder, error);
-    return launch->variables && sandbox_wrap(mounts, &launch->argv, &launch->folder, error);
+    return launch->variables && own_parts_give(attempt, mounts, launch, error) &&
+           sandbox_wrap(mounts, &launch->argv, &launch->folder, error);
 }

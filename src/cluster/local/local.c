@@ -203,6 +203,8 @@ static void warn_of_missing_classes(Objects *objects, const json_t *spec, Findin
     json_auto_t *names = json_object();
     find_strings(spec, "priorityClass", names);
     find_strings(spec, "priorityClassName", names);
+    find_strings(json_at(spec, "workerPriorities"), "high", names);
+    find_strings(json_at(spec, "workerPriorities"), "low", names);
     EACH_FIELD(name, unused, names) {
         json_auto_t *class = objects_get(objects, KIND_PRIORITY_CLASS, NULL, name);
         if (!class)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cluster/local/volumes.h"
+#include "model/storage.h"
 
 G_GNUC_NULL_TERMINATED static void add(GPtrArray *argv, ...) {
     va_list words;

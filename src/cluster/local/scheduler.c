@@ -71,10 +71,12 @@ static void note_pod(Scheduler *scheduler, json_t *object, bool removed) {
         pod = g_new0(KnownPod, 1);
         pod->placement.rank = rank_of(scheduler, object);
         pod->placement.asks = pod_requests(object);
+        pod->placement.is_spare = object_annotation(object, ANNOTATION_SPARE) != NULL;
         pod->group_key = group_key(object, object_label(object, LABEL_GROUP));
         g_hash_table_insert(scheduler->pods, g_strdup(object_uid(object)), pod);
     }
     pod->placement.bound = bound;
+    pod->placement.is_leaving = object_is_deleting(object);
     json_decref(pod->object);
     pod->object = json_incref(object);
 }
@@ -130,8 +132,22 @@ static void note_taken_gpus(const KnownPod *pod, json_t *taken) {
         json_object_set_new(taken, *number, json_true());
 }
 
+/* As Kubernetes' scheduler does it. */
+static bool preempt(Scheduler *scheduler, json_t *victim) {
+    json_auto_t *pod = json_copy(victim);
+    pod_set_condition(pod, "DisruptionTarget", true, "PreemptionByScheduler",
+                      "work of a higher priority needs its room", g_get_real_time());
+    json_auto_t *marked = registry_replace(scheduler->objects, KIND_POD, pod, NULL);
+    json_auto_t *deleted =
+        marked ? registry_delete(scheduler->objects, ref_to(KIND_POD, pod), &(Deletion){0}, NULL)
+               : NULL;
+    return deleted != NULL;
+}
+
 static bool carry_out(Scheduler *scheduler, KnownPod *known, json_t *taken_gpus) {
     Verdict verdict = known->placement.verdict;
+    if (verdict == VERDICT_PREEMPT)
+        return preempt(scheduler, known->object);
     g_autofree char *message = g_steal_pointer(&known->placement.message);
     const char *reason = verdict == VERDICT_QUEUED ? "Queued" : "Unschedulable";
     if (verdict == VERDICT_NONE ||

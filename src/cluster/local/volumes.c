@@ -16,18 +16,21 @@ static void mount_free(void *data) {
     g_free(mount);
 }
 
-bool path_is_within(const char *path, const char *folder) {
-    size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 &&
-           (path[length] == '\0' || path[length] == '/' || text_is(folder, "/"));
-}
-
 bool mounts_cover(const GPtrArray *mounts, const char *path) {
     for (guint i = 0; i < mounts->len; i++) {
         if (path_is_within(path, ((Mount *)mounts->pdata[i])->target))
             return true;
     }
     return false;
+}
+
+char *mounts_expose(GPtrArray *mounts, const char *path) {
+    if (!mounts_cover(mounts, path))
+        return g_strdup(path);
+    g_autofree char *name = g_path_get_basename(path);
+    Mount mount = {g_strdup(path), g_build_filename("/.wherry", name, NULL), true};
+    g_ptr_array_add(mounts, g_memdup2(&mount, sizeof mount));
+    return g_strdup(mount.target);
 }
 
 static char *path_inside(const char *folder, const char *relative, GError **error) {

@@ -16,4 +16,7 @@ GPtrArray *volumes_prepare(Objects *objects, const json_t *pod, const json_t *co
 /* Whether `path` is at or below the target of one of them. */
 bool mounts_cover(const GPtrArray *mounts, const char *path);
 
-bool path_is_within(const char *path, const char *folder);
+/* Where the container finds `path`, one of Wherry's own, which is mounted elsewhere if they hide
+ * it.
+ */
+char *mounts_expose(GPtrArray *mounts, const char *path);

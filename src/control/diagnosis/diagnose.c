@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "control/diagnosis/advice.h"
+#include "control/diagnosis/elastic_advice.h"
 #include "control/diagnosis/traceback.h"
 #include "control/diagnosis/wait.h"
 #include "history/attempts.h"
@@ -12,6 +13,10 @@ enum { MOST_SUSPECTS = 200, MOST_NAMED = 3 };
 
 static bool is_pod(const json_t *subject) {
     return json_is_at(subject, "kind", "Pod");
+}
+
+static bool is_elastic(const json_t *subject) {
+    return json_is_at(subject, "kind", kind_get(KIND_ELASTIC_JOB)->name);
 }
 
 static bool backs_off(const json_t *pod) {
@@ -151,7 +156,9 @@ static char *name_others(const GArray *cases, const Case *culprit, bool victims)
 
 static void explain_failure(json_t *why, const json_t *subject, const json_t *progress,
                             const json_t *suspects) {
-    g_autoptr(GArray) cases = read_cases(suspects, json_integer_or(progress, "replicas", 1) > 1);
+    /* Those of an ElasticJob outlive each other, so an old failure is no cause of a later one. */
+    bool has_peers = json_integer_or(progress, "replicas", 1) > 1 && !is_elastic(subject);
+    g_autoptr(GArray) cases = read_cases(suspects, has_peers);
     const char *blamed = json_string_at(progress, "culprit");
     const Case *culprit = find_culprit(cases, blamed);
     if (!culprit && strstr(json_string_or(progress, "message", ""), "exited with code 0")) {
@@ -172,7 +179,7 @@ static void explain_failure(json_t *why, const json_t *subject, const json_t *pr
     g_autofree char *others = name_others(cases, culprit, false);
     if (victims && culprit->failure.cause != CAUSE_LOST_PEER)
         add_note(why, "%s failed only on losing %s.", victims, json_string_at(why, "replica"));
-    if (others)
+    if (others && !is_elastic(subject))
         add_note(why, "%s failed too.", others);
 }
 
@@ -218,6 +225,8 @@ json_t *diagnose(const json_t *subject, const json_t *suspects, const json_t *pe
         json_put(why, "fix", NULL);
         json_put(why, "exitCode", NULL);
     }
+    if (is_elastic(subject))
+        advise_on_elastic_job(why, subject, suspects);
     if (text_is(reason, "BackoffLimitExceeded") && retries)
         add_note(why, "It was retried %d time%s, which is its limit.", retries,
                  text_plural(retries));

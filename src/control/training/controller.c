@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "cluster/mirror.h"
 #include "control/training/children.h"
+#include "control/training/meter.h"
 #include "control/training/plan.h"
+#include "control/training/provide.h"
 #include "model/job.h"
 
 #define FIRST_RETRY (10 * MILLISECOND)
@@ -29,6 +31,7 @@ typedef struct {
     json_t *job;
     Children children;
     json_t *addresses;
+    Meter *meter;     /* only while an ElasticJob is unfinished */
     Plan plan;        /* while it is being carried out */
     char *superseded; /* the version of the job that our last write replaced */
     char *refusal;    /* why a child could not be made */
@@ -61,6 +64,7 @@ static void tracked_free(void *data) {
     g_clear_handle_id(&tracked->timer, g_source_remove);
     children_clear(&tracked->children);
     plan_clear(&tracked->plan);
+    g_clear_pointer(&tracked->meter, meter_free);
     json_decref(tracked->job);
     json_decref(tracked->addresses);
     g_free(tracked->superseded);
@@ -68,7 +72,8 @@ static void tracked_free(void *data) {
     g_free(tracked);
 }
 
-static void request_pass(Tracked *tracked) {
+static void request_pass(void *data) {
+    Tracked *tracked = data;
     TrainingController *controller = tracked->controller;
     tracked->wants_pass = true;
     if (tracked->calls || tracked->is_queued)
@@ -94,8 +99,9 @@ static void end_pass(Tracked *tracked) {
         g_hash_table_remove(tracked->controller->jobs, object_uid(tracked->job));
         return;
     }
+    Micros retry = g_get_real_time() + backoff(FIRST_RETRY, LONGEST_RETRY, tracked->failures);
     if (tracked->call_failed)
-        wake = g_get_real_time() + backoff(FIRST_RETRY, LONGEST_RETRY, tracked->failures);
+        wake = wake ? MIN(wake, retry) : retry;
     tracked->failures = tracked->call_failed ? tracked->failures + 1 : 0;
     if (!tracked->call_failed && tracked->refusal) {
         g_clear_pointer(&tracked->refusal, g_free);
@@ -209,36 +215,20 @@ static void list_children(Tracked *tracked) {
     }
 }
 
-static void on_runtime_read(json_t *runtime, const GError *error, void *data) {
-    Tracked *tracked = data;
-    Cluster *cluster = tracked->controller->cluster;
-    json_auto_t *job = json_deep_copy(tracked->job);
-    g_auto(Findings) findings = {0};
-    g_autoptr(GError) failure = NULL;
-    if (error && !error_is(error, WHERRY_ERROR_NOT_FOUND))
-        failure = g_error_copy(error);
-    else if (!admit_train_job_runtime(job, runtime, &findings))
-        error_set(&failure, WHERRY_ERROR_INVALID, "%s",
-                  json_string_at(json_array_get(findings.errors, 0), "message"));
-    if (failure) {
-        report_refusal(tracked, failure);
-        on_called(NULL, failure, tracked);
-        return;
-    }
-    json_auto_t *changes = json_object();
-    object_set_annotation(changes, ANNOTATION_RUNTIME, object_annotation(job, ANNOTATION_RUNTIME));
-    cluster->patch(cluster, ref_to(KIND_TRAIN_JOB, job), changes, on_called, tracked);
+static void on_runtime_noted(json_t *job, const GError *error, void *data) {
+    if (error)
+        report_refusal(data, error);
+    on_called(job, error, data);
 }
 
 /* Admission has done this, unless the job was sent straight to a cluster. */
 static bool seek_runtime(Tracked *tracked) {
-    const json_t *job = tracked->job;
+    json_t *job = tracked->job;
     if (tracked->kind != KIND_TRAIN_JOB || object_annotation(job, ANNOTATION_RUNTIME) ||
         object_is_deleting(job))
         return false;
-    Cluster *cluster = tracked->controller->cluster;
     tracked->calls++;
-    cluster->get(cluster, runtime_ref(job), on_runtime_read, tracked);
+    provide_runtime(tracked->controller->cluster, job, on_runtime_noted, tracked);
     return true;
 }
 
@@ -247,8 +237,8 @@ static void carry_out_plan(Tracked *tracked) {
     bool is_seeking = seek_runtime(tracked);
     if (tracked->plan.wanted_addresses) {
         tracked->calls++;
-        cluster->reserve(cluster, tracked->job, tracked->plan.wanted_addresses, on_reserved,
-                         tracked);
+        provide_addresses(cluster, tracked->kind, tracked->job, tracked->plan.wanted_addresses,
+                          on_reserved, tracked);
     }
     /* Until there is a refusal to tell of, the status waits for the pass that has the answer. */
     if ((is_seeking || tracked->plan.wanted_addresses) && !tracked->refusal)
@@ -265,6 +255,23 @@ static void carry_out_plan(Tracked *tracked) {
     }
 }
 
+/* The master's last words are read before its end is planned for, so they are in the same status.
+ */
+static bool catch_up_with_master(Tracked *tracked, const json_t *children) {
+    if (tracked->kind != KIND_ELASTIC_JOB || job_is_finished(tracked->job) ||
+        object_is_deleting(tracked->job)) {
+        g_clear_pointer(&tracked->meter, meter_free);
+        return false;
+    }
+    if (!tracked->meter)
+        tracked->meter = meter_new(tracked->job, request_pass, tracked);
+    if (!meter_catch_up(tracked->meter, tracked->controller->cluster, children, on_called))
+        return false;
+    tracked->calls++;
+    tracked->wants_pass = true;
+    return true;
+}
+
 static void run_pass(Tracked *tracked) {
     unqueue(tracked);
     tracked->wants_pass = false;
@@ -274,9 +281,15 @@ static void run_pass(Tracked *tracked) {
     if (tracked->knows_children) {
         tracked->controller->passes++;
         json_auto_t *children = children_list(&tracked->children);
-        tracked->plan =
-            plan_job(tracked->kind, tracked->job,
-                     (Facts){children, tracked->addresses, tracked->refusal, g_get_real_time()});
+        if (catch_up_with_master(tracked, children))
+            return;
+        Facts facts = {children,
+                       tracked->addresses,
+                       tracked->refusal,
+                       g_get_real_time(),
+                       meter_figures(tracked->meter),
+                       tracked->controller->cluster->lacks_output};
+        tracked->plan = plan_job(tracked->kind, tracked->job, facts);
         carry_out_plan(tracked);
     } else {
         list_children(tracked);

@@ -11,14 +11,13 @@ static json_t *set_of(const json_t *strings) {
 }
 
 /* The statuses of the containers whose failure is the replica's: never a sidecar's. */
-static json_t *deciding_statuses(const Training *training, const json_t *pod) {
+static json_t *deciding_statuses(const char *main, const json_t *pod) {
     json_t *statuses = json_array();
     EACH_ITEM(status, json_at(pod, "status.initContainerStatuses")) {
         if (!json_is_at(pod_container(pod, json_string_at(status, "name")), "restartPolicy",
                         "Always"))
             json_array_append(statuses, status);
     }
-    const char *main = training->framework->container;
     EACH_ITEM(status, json_at(pod, "status.containerStatuses")) {
         if (!main || json_is_at(status, "name", main))
             json_array_append(statuses, status);
@@ -42,7 +41,7 @@ static void read_containers(const Training *training, Observed *seen) {
     const json_t *pod = seen->pod;
     const json_t *failed = NULL;
     const json_t *retried = NULL;
-    json_auto_t *statuses = deciding_statuses(training, pod);
+    json_auto_t *statuses = deciding_statuses(seen->replica->role->main, pod);
     bool all_succeeded = json_array_size(statuses) > 0;
     EACH_ITEM(status, statuses) {
         const json_t *ending = json_at(status, "state.terminated");
@@ -82,6 +81,35 @@ static void read_containers(const Training *training, Observed *seen) {
                                      training->replicas->len > 1 && training->framework->container);
 }
 
+bool replica_is_placed(const Observed *seen) {
+    return seen->state >= REPLICA_SUCCEEDED || json_at(seen->pod, "spec.nodeName");
+}
+
+static bool is_working(const Observed *seen) {
+    return seen->state == REPLICA_RUNNING && !pod_node_is_silent(seen->pod);
+}
+
+gint64 count_working(const Observation *observation) {
+    gint64 working = 0;
+    EACH_OBSERVED(seen, observation) {
+        working += seen->replica->role->comes_and_goes && is_working(seen);
+    }
+    return working;
+}
+
+static void mark_dispensable(const Observation *observation) {
+    bool any_works = count_working(observation) > 0;
+    bool any_starts = false;
+    EACH_OBSERVED(seen, observation) {
+        any_starts |= seen->replica->role->comes_and_goes && seen->state == REPLICA_PENDING &&
+                      replica_is_placed(seen);
+    }
+    EACH_OBSERVED(seen, observation) {
+        seen->is_dispensable = seen->replica->role->comes_and_goes && !is_working(seen) &&
+                               (any_works || (any_starts && !replica_is_placed(seen)));
+    }
+}
+
 Observation observe(const Training *training, const json_t *pods, const json_t *progress) {
     Observation observation = {g_new0(Observed, training->replicas->len + 1),
                                training->replicas->len, json_array()};
@@ -115,6 +143,7 @@ Observation observe(const Training *training, const json_t *pods, const json_t *
     EACH_FIELD(name, pod, unclaimed) {
         json_array_append(observation.surplus, pod);
     }
+    mark_dispensable(&observation);
     return observation;
 }
 

@@ -21,7 +21,8 @@ typedef struct {
     gint64 restarts; /* in place, counting one that is still to come */
     bool is_backing_off;
     bool was_preempted;
-    Failure failure; /* if it has failed, or is backing off */
+    bool is_dispensable; /* it does not work at present, and the job need not wait for it */
+    Failure failure;     /* if it has failed, or is backing off */
 } Observed;
 
 typedef struct {
@@ -29,9 +30,10 @@ typedef struct {
     guint count;
     json_t *surplus; /* pods of no replica */
 
-    /* Borrowed, and set by the caller; either may be NULL. */
+    /* Borrowed, and set by the caller; each may be NULL. */
     const json_t *group;
-    const char *refusal; /* why the last child could not be made */
+    const json_t *figures; /* as figures.h says */
+    const char *refusal;   /* why the last child could not be made */
 } Observation;
 
 /* `pods` is an array, which must outlive the result. */
@@ -41,6 +43,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Observation, observation_clear)
 
 /* Whether it is being replaced or started. One that has to wait for room is not. */
 bool replica_is_on_its_way(const Training *training, const Observed *seen);
+
+/* Whether it has a node, or needs none any more. */
+bool replica_is_placed(const Observed *seen);
+
+/* How many of the replicas that come and go are running. */
+gint64 count_working(const Observation *observation);
 
 #define EACH_OBSERVED(each, observation)                                                           \
     for (Observed *each = (observation)->replicas;                                                 \

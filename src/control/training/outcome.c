@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/text.h"
+#include "control/training/recovery.h"
 #include "control/training/waiting.h"
 #include "model/job.h"
 
@@ -11,37 +12,12 @@
 #define FIRST_RETRY_DELAY (250 * MILLISECOND)
 #define LONGEST_RETRY_DELAY (300 * SECOND)
 
-typedef struct {
-    const Training *training;
-    const Observation *observation;
-    json_t *progress;
-    Micros now;
-    Micros wake;
-} Pass;
-
-static void wake_at(Pass *pass, Micros time) {
-    pass->wake = pass->wake ? MIN(pass->wake, time) : time;
-}
-
 static bool state_is(const Pass *pass, const char *state) {
     return json_is_at(pass->progress, "state", state);
 }
 
 static gint64 number(const Pass *pass, const char *note) {
     return json_integer_or(pass->progress, note, 0);
-}
-
-G_GNUC_PRINTF(4, 5)
-static void enter(Pass *pass, const char *state, const char *reason, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    json_put(pass->progress, "state", json_string(state));
-    json_put(pass->progress, "reason", json_text(reason));
-    json_put(pass->progress, "message", json_text(message));
-    if (text_is(state, "Succeeded") || text_is(state, "Failed"))
-        json_put(pass->progress, "completionTime", time_json_precise(pass->now));
 }
 
 static gint64 count_retries(const Pass *pass) {
@@ -109,24 +85,6 @@ static const Observed *most_to_blame(const Pass *pass,
     return culprit;
 }
 
-static void fail_for(Pass *pass, const Observed *culprit, bool out_of_retries) {
-    g_autofree char *what = failure_describe(&culprit->failure);
-    gint64 limit = pass->training->backoff_limit;
-    json_put(pass->progress, "culprit", json_string(culprit->replica->label));
-    if (out_of_retries) {
-        enter(pass, "Failed", "BackoffLimitExceeded",
-              "%s %s, and the job has reached its backoff limit of %" G_GINT64_FORMAT,
-              culprit->replica->label, what, limit);
-        json_put(pass->progress, "retries", json_integer(limit));
-    } else {
-        enter(pass, "Failed", "ReplicaFailed", "%s %s", culprit->replica->label, what);
-    }
-}
-
-static bool is_over_limit(const Pass *pass, gint64 retries) {
-    return pass->training->backoff_limit >= 0 && retries > pass->training->backoff_limit;
-}
-
 /* `at` becomes the time of the deciding success, as far as that is known. */
 static bool has_succeeded(const Pass *pass, Micros *at) {
     bool all = true, any = false, any_worker = false, work_is_left = false;
@@ -156,7 +114,7 @@ static bool settle_success(Pass *pass) {
     const Observed *fatal = most_to_blame(pass, is_fatal);
     if (fatal && fatal->failure.cause != CAUSE_LOST_PEER && fatal->failure.time < at)
         return false;
-    enter(pass, "Succeeded", "Succeeded", "%s succeeded", object_name(pass->training->job));
+    pass_enter(pass, "Succeeded", "Succeeded", "%s succeeded", object_name(pass->training->job));
     return true;
 }
 
@@ -174,21 +132,22 @@ static void begin_attempt(Pass *pass) {
     json_put(pass->progress, "spent", json_integer(count_retries(pass)));
     json_put(pass->progress, "attempt", json_integer(number(pass, "attempt") + 1));
     json_put(pass->progress, "started", NULL);
+    recovery_reset(pass->progress);
     if (pass->training->dialect != DIALECT_BATCH)
         json_put(pass->progress, "completed", NULL);
 }
 
 static void restart_group(Pass *pass, const Observed *culprit, bool is_free) {
     g_autofree char *what = failure_describe(&culprit->failure);
-    if (!is_free && is_over_limit(pass, count_retries(pass) + 1)) {
-        fail_for(pass, culprit, true);
+    if (!is_free && pass_is_over_limit(pass, count_retries(pass) + 1)) {
+        pass_fail_for(pass, culprit, true);
         return;
     }
     begin_attempt(pass);
     spend_retry(pass, !is_free);
     json_put(pass->progress, "retries", json_integer(number(pass, "spent")));
-    enter(pass, "Restarting", "GroupRestart", "%s %s, so the job starts again",
-          culprit->replica->label, what);
+    pass_enter(pass, "Restarting", "GroupRestart", "%s %s, so the job starts again",
+               culprit->replica->label, what);
 }
 
 static void replace_failed(Pass *pass, const Observed *culprit) {
@@ -202,16 +161,16 @@ static void replace_failed(Pass *pass, const Observed *culprit) {
         json_array_append_new(uids, json_string(object_uid(seen->pod)));
     }
     gint64 retries = count_retries(pass) + cost;
-    if (is_over_limit(pass, retries)) {
-        fail_for(pass, culprit, true);
+    if (pass_is_over_limit(pass, retries)) {
+        pass_fail_for(pass, culprit, true);
         return;
     }
     spend_retry(pass, cost + restarts);
     json_put(pass->progress, "retries", json_integer(retries));
     json_array_extend(json_edit_array(pass->progress, "replaced"), uids);
     g_autofree char *what = failure_describe(&culprit->failure);
-    enter(pass, "Restarting", "ReplicaRestart", "%s %s, so it starts again",
-          culprit->replica->label, what);
+    pass_enter(pass, "Restarting", "ReplicaRestart", "%s %s, so it starts again",
+               culprit->replica->label, what);
 }
 
 static bool any_is(const Pass *pass, ReplicaState state) {
@@ -242,6 +201,8 @@ static bool settle_losses(Pass *pass) {
 
 static bool settle_failures(Pass *pass) {
     const Training *training = pass->training;
+    if (training_is_elastic(training))
+        return recovery_settle(pass);
     const Observed *culprit = most_to_blame(pass, is_trouble);
     if (!culprit)
         return false;
@@ -249,11 +210,11 @@ static bool settle_failures(Pass *pass) {
     Micros patience = culprit->failure.time + CULPRIT_WAIT;
     if (culprit->failure.cause == CAUSE_LOST_PEER && (fatal || training->together) &&
         any_is(pass, REPLICA_RUNNING) && pass->now < patience)
-        wake_at(pass, patience);
+        pass_wake_at(pass, patience);
     else if (is_retried(training, culprit) && restarts_group(training, culprit))
         restart_group(pass, culprit, culprit->was_preempted);
     else if (fatal)
-        fail_for(pass, fatal->failure.cause == CAUSE_LOST_PEER ? culprit : fatal, false);
+        pass_fail_for(pass, fatal->failure.cause == CAUSE_LOST_PEER ? culprit : fatal, false);
     else
         replace_failed(pass, culprit);
     return true;
@@ -262,8 +223,8 @@ static bool settle_failures(Pass *pass) {
 static bool settle_limits(Pass *pass) {
     const Observed *restarted = most_to_blame(pass, is_backing_off);
     restarted = restarted ? restarted : most_to_blame(pass, was_restarted);
-    if (restarted && is_over_limit(pass, count_retries(pass))) {
-        fail_for(pass, restarted, true);
+    if (restarted && pass_is_over_limit(pass, count_retries(pass))) {
+        pass_fail_for(pass, restarted, true);
         return true;
     }
     const json_t *seconds = job_policy(pass->training->job, "activeDeadlineSeconds");
@@ -272,12 +233,12 @@ static bool settle_limits(Pass *pass) {
         return false;
     Micros deadline = start + MIN(json_integer_value(seconds), G_MAXINT32) * SECOND;
     if (pass->now < deadline) {
-        wake_at(pass, deadline);
+        pass_wake_at(pass, deadline);
         return false;
     }
-    enter(pass, "Failed", "DeadlineExceeded",
-          "it ran for longer than its activeDeadlineSeconds, %" JSON_INTEGER_FORMAT,
-          json_integer_value(seconds));
+    pass_enter(pass, "Failed", "DeadlineExceeded",
+               "it ran for longer than its activeDeadlineSeconds, %" JSON_INTEGER_FORMAT,
+               json_integer_value(seconds));
     return true;
 }
 
@@ -290,7 +251,7 @@ static bool settle_dead_end(Pass *pass) {
             return false;
     }
     if (culprit)
-        fail_for(pass, culprit, false);
+        pass_fail_for(pass, culprit, false);
     return culprit != NULL;
 }
 
@@ -298,11 +259,11 @@ static bool report_waiting(Pass *pass, bool is_running) {
     Wait wait = find_wait(pass->observation, is_running, pass->now);
     g_autofree char *message = wait.message;
     if (wait.look_again)
-        wake_at(pass, wait.look_again);
+        pass_wake_at(pass, wait.look_again);
     if (message)
-        enter(pass, wait.is_for_ever ? "Unschedulable" : "Queued", wait.reason, "%s", message);
+        pass_enter(pass, wait.is_for_ever ? "Unschedulable" : "Queued", wait.reason, "%s", message);
     else if (state_is(pass, "Queued") || state_is(pass, "Unschedulable"))
-        enter(pass, "Created", "Starting", "%s is starting", object_name(pass->training->job));
+        pass_enter(pass, "Created", "Starting", "%s is starting", object_name(pass->training->job));
     return message != NULL;
 }
 
@@ -313,7 +274,7 @@ static bool settle_eviction(Pass *pass) {
         !(any_is(pass, REPLICA_RUNNING) || any_is(pass, REPLICA_PENDING)))
         return false;
     begin_attempt(pass);
-    enter(pass, "Queued", "Evicted", "%s", json_string_or(status, "message", ""));
+    pass_enter(pass, "Queued", "Evicted", "%s", json_string_or(status, "message", ""));
     return true;
 }
 
@@ -325,19 +286,22 @@ static void report_activity(Pass *pass) {
     const Observed *backing_off = most_to_blame(pass, is_backing_off);
     if (backing_off) {
         g_autofree char *what = failure_describe(&backing_off->failure);
-        enter(pass, "Restarting", "ContainerRestart", "%s %s, so it starts again",
-              backing_off->replica->label, what);
+        pass_enter(pass, "Restarting", "ContainerRestart", "%s %s, so it starts again",
+                   backing_off->replica->label, what);
         return;
     }
     bool is_whole = true;
     gint64 placed = 0;
     EACH_OBSERVED(seen, pass->observation) {
-        is_whole &= !replica_is_on_its_way(pass->training, seen);
-        placed += seen->state >= REPLICA_SUCCEEDED || json_at(seen->pod, "spec.nodeName");
+        is_whole &= seen->is_dispensable || !replica_is_on_its_way(pass->training, seen);
+        placed += replica_is_placed(seen);
     }
-    if (!report_waiting(pass, is_running && placed >= pass->training->least_members) &&
-        is_running && (is_whole || !state_is(pass, "Restarting")))
-        enter(pass, "Running", "Running", "%s is running", object_name(pass->training->job));
+    /* In an ElasticJob, any number of workers cannot stand in for one PS. */
+    bool has_enough =
+        placed >= pass->training->least_members && !training_is_elastic(pass->training);
+    if (!report_waiting(pass, is_running && has_enough) && is_running &&
+        (is_whole || !state_is(pass, "Restarting")))
+        pass_enter(pass, "Running", "Running", "%s is running", object_name(pass->training->job));
 }
 
 static void take_notes(Pass *pass) {
@@ -364,7 +328,7 @@ static bool settle_suspension(Pass *pass) {
     const char *name = object_name(pass->training->job);
     if (!json_is_true(job_policy(pass->training->job, "suspend"))) {
         if (state_is(pass, "Suspended"))
-            enter(pass, "Created", "Resumed", "%s is resumed", name);
+            pass_enter(pass, "Created", "Resumed", "%s is resumed", name);
         if (!json_at(pass->progress, "startTime"))
             json_put(pass->progress, "startTime", time_json_precise(pass->now));
         return false;
@@ -373,7 +337,7 @@ static bool settle_suspension(Pass *pass) {
         begin_attempt(pass);
     json_put(pass->progress, "startTime", NULL);
     json_put(pass->progress, "notBefore", NULL);
-    enter(pass, "Suspended", "Suspended", "%s is suspended", name);
+    pass_enter(pass, "Suspended", "Suspended", "%s is suspended", name);
     return true;
 }
 
@@ -381,7 +345,7 @@ Micros outcome_advance(const Training *training, const Observation *observation,
                        Micros now) {
     Pass *pass = &(Pass){training, observation, progress, now};
     if (!json_at(progress, "state")) {
-        enter(pass, "Created", "Created", "%s is created", object_name(training->job));
+        pass_enter(pass, "Created", "Created", "%s is created", object_name(training->job));
         json_put(progress, "attempt", json_integer(0));
     }
     take_notes(pass);
@@ -389,6 +353,10 @@ Micros outcome_advance(const Training *training, const Observation *observation,
         !settle_eviction(pass) && !settle_losses(pass) && !settle_failures(pass) &&
         !settle_dead_end(pass))
         report_activity(pass);
+    if (state_is(pass, "Running") || state_is(pass, "Succeeded"))
+        json_put(progress, "culprit", NULL);
+    json_put(progress, "waiting",
+             state_is(pass, "Running") ? find_waiting_workers(observation, now) : NULL);
     json_put(progress, "replicas", json_integer(observation->count));
     static const char *const LISTS[] = {"completed", "replaced"};
     for (size_t i = 0; i < G_N_ELEMENTS(LISTS); i++) {

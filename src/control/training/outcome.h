@@ -7,7 +7,8 @@
  *   notBefore     when pods may be made again
  *   tolerated     the failed replicas that the job goes on without
  *   checked       the generation of the spec that is known to be valid
- *   culprit       the replica that failed the job */
+ *   culprit       the replica that failed the job
+ * recovery.h lists those of an ElasticJob. */
 #pragma once
 #include "control/training/observe.h"
 

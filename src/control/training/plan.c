@@ -1,14 +1,19 @@
 #include "control/training/plan.h"
 
 #include "base/text.h"
+#include "control/training/elastic.h"
 #include "control/training/outcome.h"
 #include "control/training/pods.h"
+#include "control/training/recovery.h"
 #include "control/training/status.h"
 #include "model/admit.h"
 #include "model/job.h"
 
 /* How long the other workers of a job that has succeeded get to finish by themselves. */
 #define LONGEST_LINGER (10 * SECOND)
+
+/* How long a master or PS waits for a place before spare workers give up theirs. */
+#define LONGEST_HOMELESSNESS (15 * SECOND)
 
 typedef struct {
     const Training *training;
@@ -70,18 +75,46 @@ static void keep_group(Planner *planner) {
     }
 }
 
+/* Spare workers must not take the room that the others need. While the cluster refuses pods, one
+ * at a time is tried. */
+static gint64 room_for_spares(const Planner *planner) {
+    EACH_OBSERVED(seen, planner->observation) {
+        if (!seen->replica->role->comes_and_goes &&
+            (seen->state < REPLICA_PENDING || !replica_is_placed(seen)))
+            return 0;
+    }
+    return planner->observation->refusal ? 1 : G_MAXINT32;
+}
+
+static void dismiss_spares_if_in_the_way(Planner *planner) {
+    Micros since = time_at(planner->progress, "homelessSince");
+    EACH_OBSERVED(seen, planner->observation) {
+        if (!since || !seen->replica->is_spare ||
+            (seen->state != REPLICA_PENDING && seen->state != REPLICA_RUNNING))
+            continue;
+        if (planner->now >= since + LONGEST_HOMELESSNESS)
+            discard(planner, seen->pod);
+        else
+            wake_at(planner, since + LONGEST_HOMELESSNESS);
+    }
+}
+
 static void create_missing(Planner *planner, const json_t *addresses, gint64 room) {
     const Training *training = planner->training;
     Plan *plan = planner->plan;
-    Micros not_before = time_at(planner->progress, "notBefore");
+    gint64 spares = room_for_spares(planner);
     bool is_first = true;
     EACH_OBSERVED(seen, planner->observation) {
         if (seen->state != REPLICA_MISSING || room-- <= 0)
             continue;
+        Micros not_before = MAX(time_at(planner->progress, "notBefore"),
+                                recovery_not_before(planner->progress, seen->replica));
         if (planner->now < not_before) {
             wake_at(planner, not_before);
-            return;
+            continue;
         }
+        if (seen->replica->is_spare && spares-- <= 0)
+            continue;
         if (is_first && (plan->wanted_addresses = missing_addresses(training, addresses)))
             return;
         is_first = false;
@@ -108,6 +141,7 @@ static void keep_running(Planner *planner, const json_t *addresses) {
             stop(planner, seen->pod, "its main container ended");
         }
     }
+    dismiss_spares_if_in_the_way(planner);
     keep_group(planner);
     const char *phase = json_string_or(planner->group, "status.phase", "Scheduled");
     if (!earlier_attempt_remains && text_is(phase, "Scheduled"))
@@ -231,15 +265,17 @@ static void plan_children(Planner *planner, const json_t *addresses) {
 }
 
 /* What was sent straight to a cluster has passed no admission of ours. NULL if it is sound. */
-static char *find_fault(KindId kind, const json_t *job, const char *refusal) {
+static char *find_fault(KindId kind, const json_t *job, Facts facts) {
     if (kind == KIND_TRAIN_JOB && !object_annotation(job, ANNOTATION_RUNTIME))
-        return g_strdup(refusal ? refusal : "its runtime is being looked up");
+        return g_strdup(facts.refusal ? facts.refusal : "its runtime is being looked up");
     if (json_same(json_at(job, "status.progress.checked"), json_at(job, "metadata.generation")))
         return NULL;
     json_auto_t *copy = json_deep_copy(job);
     g_auto(Findings) findings = {0};
-    if (admit(kind_get(kind), copy, NULL, UNKNOWN_FIELDS_IGNORE, &findings))
-        return NULL;
+    if (admit(kind_get(kind), copy, NULL, UNKNOWN_FIELDS_IGNORE, &findings)) {
+        g_autoptr(Training) training = facts.lacks_output ? training_describe(kind, job) : NULL;
+        return training ? elastic_find_storage_fault(training) : NULL;
+    }
     const json_t *first = json_array_get(findings.errors, 0);
     return g_strjoin(": ", json_string_at(first, "field"), json_string_at(first, "message"), NULL);
 }
@@ -249,7 +285,7 @@ static char *find_fault(KindId kind, const json_t *job, const char *refusal) {
 static void keep_grouping(Training *training, const json_t *group, const json_t *pods) {
     if (group)
         training->least_members = MAX(training->least_members, MIN(training->replicas->len, 1));
-    EACH_ITEM(pod, group ? NULL : pods) {
+    EACH_ITEM(pod, group || training_is_elastic(training) ? NULL : pods) {
         if (!object_label(pod, LABEL_GROUP))
             training->least_members = 0;
     }
@@ -261,7 +297,7 @@ Plan plan_job(KindId kind, const json_t *job, Facts facts) {
     Plan plan = {NULL, json_array(), json_array(), json_array(), json_array()};
     if (object_is_deleting(job) || job_is_external(job) || job_is_managed_elsewhere(job))
         return plan;
-    g_autofree char *fault = find_fault(kind, job, facts.refusal);
+    g_autofree char *fault = find_fault(kind, job, facts);
     if (fault) {
         if (!job_is_finished(job) && !json_is_at(job, "status.progress.message", fault))
             plan.status = status_of_invalid(job, fault, now);
@@ -277,15 +313,19 @@ Plan plan_job(KindId kind, const json_t *job, Facts facts) {
     json_put(progress, "checked", json_incref(json_at(job, "metadata.generation")));
     json_t *group = json_find(children, "kind", "PodGroup");
     g_autoptr(Training) training = training_describe(kind, job);
+    training->lacks_output = facts.lacks_output;
     keep_grouping(training, group, pods);
     if (!job_is_finished(job)) {
         g_auto(Observation) before = observe(training, pods, progress);
         before.group = group;
+        before.figures = facts.figures;
         before.refusal = facts.refusal;
         plan.wake = outcome_advance(training, &before, progress, now);
     }
     /* The notes may now put the same pods in another light. */
     g_auto(Observation) observation = observe(training, pods, progress);
+    observation.figures = facts.figures;
+    observation.refusal = facts.refusal;
     Planner planner = {training, &observation, pods, group, progress, now, &plan};
     plan_children(&planner, facts.addresses);
     announce(&planner);

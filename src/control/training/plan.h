@@ -21,6 +21,8 @@ typedef struct {
     const json_t *addresses; /* or NULL */
     const char *refusal;     /* why the last pass could not make a child, or NULL */
     Micros now;
+    const json_t *figures; /* of an ElasticJob, as figures.h says, or NULL */
+    bool lacks_output;     /* as the Cluster says */
 } Facts;
 
 Plan plan_job(KindId kind, const json_t *job, Facts facts);

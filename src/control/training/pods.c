@@ -40,7 +40,9 @@ static void annotate_number(json_t *pod, const char *key, gint64 number) {
 }
 
 /* Parameter servers mostly wait, so they get a share of the cores without narrowing others'. */
-static gint64 count_sharers(const Training *training) {
+static gint64 count_sharers(const Training *training, const Role *role) {
+    if (training_is_elastic(training))
+        return role->comes_and_goes ? role->count : 0;
     const Role *servers = training_role(training, "ps");
     gint64 workers = training->replicas->len - (servers ? servers->count : 0);
     return MAX(MIN(workers, training->most_active), 1);
@@ -55,14 +57,15 @@ static void annotate(const Training *training, const Replica *replica, gint64 at
             object_set_annotation(pod, INHERITED[i],
                                   object_annotation(training->job, INHERITED[i]));
     }
-    if (training->framework->container)
-        object_set_annotation(pod, ANNOTATION_MAIN, training->framework->container);
+    if (replica->role->main)
+        object_set_annotation(pod, ANNOTATION_MAIN, replica->role->main);
+    object_set_annotation(pod, ANNOTATION_SPARE, replica->is_spare ? "true" : NULL);
     g_autofree char *output = job_output_name(training->job);
     object_set_annotation(pod, ANNOTATION_OUTPUT, output);
     object_set_annotation(pod, ANNOTATION_REPLICA, replica->label);
     object_set_annotation(pod, ANNOTATION_ROLE, replica->role->type);
     annotate_number(pod, ANNOTATION_ATTEMPT, attempt);
-    annotate_number(pod, ANNOTATION_SHARE, count_sharers(training));
+    annotate_number(pod, ANNOTATION_SHARE, count_sharers(training, replica->role));
     if (training->processes)
         annotate_number(pod, ANNOTATION_PROCESSES, training->processes);
 }
@@ -75,7 +78,8 @@ static char *name_group(const json_t *job) {
 static void label(const Training *training, const Replica *replica, json_t *pod) {
     const char *job = object_name(training->job);
     object_set_label(pod, LABEL_JOB, job);
-    g_autofree char *group = training->least_members ? name_group(training->job) : NULL;
+    g_autofree char *group =
+        training->least_members && !replica->is_spare ? name_group(training->job) : NULL;
     object_set_label(pod, LABEL_GROUP, group);
     if (training->dialect > DIALECT_V1)
         return;
@@ -105,10 +109,16 @@ static void keep_last_words(const json_t *containers) {
     }
 }
 
-static const char *priority_class(const Training *training) {
-    const Role *first = training->roles->pdata[0];
-    return json_string_or(job_policy(training->job, "schedulingPolicy"), "priorityClass",
-                          json_string_at(first->template, "spec.priorityClassName"));
+/* For a role that names none, or with NULL for the group. An ElasticJob's roles often differ on
+ * purpose, so none takes another's. */
+static const char *priority_class(const Training *training, const Role *role) {
+    const char *class =
+        json_string_at(job_policy(training->job, "schedulingPolicy"), "priorityClass");
+    guint lenders = !training_is_elastic(training) ? 1 : role ? 0 : training->roles->len;
+    for (guint i = 0; !class && i < lenders; i++)
+        class = json_string_at(((const Role *)training->roles->pdata[i])->template,
+                               "spec.priorityClassName");
+    return class;
 }
 
 json_t *replica_pod_new(const Training *training, const Replica *replica, const json_t *addresses,
@@ -127,7 +137,7 @@ json_t *replica_pod_new(const Training *training, const Replica *replica, const 
         json_put(pod, "spec.schedulerName",
                  json_incref(json_at(training->job, "spec.schedulerName")));
     if (!json_at(pod, "spec.priorityClassName"))
-        json_put(pod, "spec.priorityClassName", json_text(priority_class(training)));
+        json_put(pod, "spec.priorityClassName", json_text(priority_class(training, replica->role)));
     keep_last_words(json_at(pod, "spec.initContainers"));
     keep_last_words(json_at(pod, "spec.containers"));
     training->framework->configure(training, replica, addresses, pod);
@@ -152,7 +162,7 @@ static json_t *pod_set_new(const Training *training, const Role *role) {
     const json_t *whole = json_at(role->template, "spec");
     json_t *spec = pick(whole, OF_POD);
     if (!json_at(spec, "priorityClassName"))
-        json_put(spec, "priorityClassName", json_text(priority_class(training)));
+        json_put(spec, "priorityClassName", json_text(priority_class(training, role)));
     for (size_t i = 0; i < G_N_ELEMENTS(LISTS); i++) {
         EACH_ITEM(container, json_at(whole, LISTS[i])) {
             json_array_append_new(json_edit_array(spec, LISTS[i]), pick(container, OF_CONTAINER));
@@ -174,7 +184,7 @@ json_t *pod_group_new(const Training *training) {
     json_put(group, "spec",
              json_pack("{s:I, s:o, s:s*, s:s*}", "minMember", (json_int_t)training->least_members,
                        "minResources", resources_to_json(training_least_resources(training)),
-                       "priorityClassName", priority_class(training), "queue",
+                       "priorityClassName", priority_class(training, NULL), "queue",
                        json_string_at(job_policy(training->job, "schedulingPolicy"), "queue")));
     /* Kueue makes the Workload of such a job itself, and a second would take its room twice. */
     if (object_label(training->job, LABEL_KUEUE_QUEUE))

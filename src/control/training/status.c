@@ -208,6 +208,14 @@ static void put_time(json_t *status, const json_t *progress, const char *field) 
     json_put(status, field, time ? time_json(time) : NULL);
 }
 
+static json_t *render_figures(const json_t *figures, const json_t *progress) {
+    json_auto_t *shown = json_copy((json_t *)figures);
+    json_object_del(shown, "error");
+    if (!json_is_at(progress, "state", "Running"))
+        json_object_del(shown, "secondsLeft");
+    return json_object_size(shown) ? json_incref(shown) : NULL;
+}
+
 json_t *status_render(const Training *training, const Observation *observation, json_t *progress,
                       Micros now) {
     /* What the end of a job does to its pods is no part of its result. */
@@ -218,6 +226,7 @@ json_t *status_render(const Training *training, const Observation *observation, 
         put_phase(status, progress);
     if (is_final)
         return status;
+    json_put(status, "training", render_figures(observation->figures, progress));
     json_put(status, "conditions", render_conditions(training, progress, now));
     for (guint i = 0; i < training->roles->len; i++) {
         const Role *role = training->roles->pdata[i];

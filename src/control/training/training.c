@@ -26,6 +26,10 @@ static void replica_free(void *data) {
 
 static char *name_pod(const Training *training, const Role *role, gint64 index) {
     const char *job = object_name(training->job);
+    if (training_is_elastic(training))
+        return role->first == 0
+                   ? g_strdup_printf(ELASTIC_POD_PREFIX "%s-%s", job, role->type)
+                   : g_strdup_printf(ELASTIC_POD_PREFIX "%s-%s-%d", job, role->type, (int)index);
     if (training->dialect <= DIALECT_V1ALPHA1)
         return g_strdup_printf("%.40s-%s-%s-%d", job, role->type,
                                json_string_or(training->job, "spec.RuntimeId", "0"), (int)index);
@@ -39,8 +43,9 @@ static char *name_pod(const Training *training, const Role *role, gint64 index) 
 Role *training_add_role(Training *training, const char *key, gint64 count, json_t *template,
                         Restart restart) {
     Role *role = g_new(Role, 1);
-    *role = (Role){g_strdup(key),           g_ascii_strdown(key, -1), count,
-                   training->replicas->len, json_incref(template),    restart};
+    *role = (Role){
+        g_strdup(key),         g_ascii_strdown(key, -1),       count,  training->replicas->len,
+        json_incref(template), training->framework->container, restart};
     g_ptr_array_add(training->roles, role);
     for (gint64 index = 0; index < count; index++) {
         Replica *replica = g_new(Replica, 1);
@@ -158,6 +163,14 @@ static bool has_decider(const Training *training) {
     return false;
 }
 
+/* A queue admits all of a job or none of it, so there every replica stays in the group. */
+static void set_spares_apart(Training *training, const json_t *scheduling) {
+    gint64 asked = json_integer_or(scheduling, "minAvailable", 0);
+    training->least_members = MIN(MAX(asked, training->least_members), training->replicas->len);
+    for (guint i = (guint)training->least_members; i < training->replicas->len; i++)
+        ((Replica *)training->replicas->pdata[i])->is_spare = !json_at(scheduling, "queue");
+}
+
 Training *training_describe(KindId kind, const json_t *job) {
     const json_t *limit = job_policy(job, "backoffLimit");
     const char *together = object_annotation(job, ANNOTATION_RESTART);
@@ -181,6 +194,10 @@ Training *training_describe(KindId kind, const json_t *job) {
     training->framework->describe(training);
 
     const json_t *scheduling = job_policy(job, "schedulingPolicy");
+    if (training_is_elastic(training)) {
+        set_spares_apart(training, scheduling);
+        return training;
+    }
     gint64 least = json_integer_or(scheduling, "minAvailable", training->least_members);
     training->least_members = MIN(least, training->replicas->len);
     if (training->replicas->len == 1 && !scheduling)

@@ -33,10 +33,12 @@ typedef struct {
     gint64 count;
     guint first; /* where its replicas start among the job's */
     json_t *template;
+    const char *main; /* the container whose exit decides; NULL if every container's does */
     Restart restart;
-    gint64 port;   /* what its replicas would like to listen on */
-    bool serves;   /* it runs until it is stopped */
-    bool may_fail; /* without failing the job */
+    gint64 port;         /* what its replicas would like to listen on */
+    bool serves;         /* it runs until it is stopped */
+    bool may_fail;       /* without failing the job */
+    bool comes_and_goes; /* one of its replicas is enough to go on with */
 } Role;
 
 typedef struct {
@@ -44,14 +46,15 @@ typedef struct {
     gint64 index;
     char *label; /* "worker-0" */
     char *pod_name;
-    bool decides; /* its success counts towards the job's */
-    bool listens; /* others need its address */
+    bool decides;  /* its success counts towards the job's */
+    bool listens;  /* others need its address */
+    bool is_spare; /* it is above the least members, and waits for room outside their group */
 } Replica;
 
 typedef struct Training Training;
 
 typedef struct {
-    const char *container; /* whose exit decides; NULL if every container's does */
+    const char *container; /* each role's `main`, unless `describe` says otherwise */
 
     /* Adds the roles, and says who decides and who listens. */
     void (*describe)(Training *training);
@@ -78,7 +81,12 @@ struct Training {
     gint64 backoff_limit; /* -1 for none */
     RestartTogether together;
     Cleaning cleaning;
+    bool lacks_output; /* as the Cluster says; set by the caller */
 };
+
+static inline bool training_is_elastic(const Training *training) {
+    return training->kind == KIND_ELASTIC_JOB;
+}
 
 /* `job` has been admitted, and must outlive the result. */
 Training *training_describe(KindId kind, const json_t *job);

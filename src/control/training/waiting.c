@@ -28,6 +28,17 @@ static Wait wait_of_deleted(const Observed *seen, Micros now) {
     return wait;
 }
 
+static Wait wait_of_replica(const Observed *seen, const char *refusal, bool counts_room,
+                            Micros now) {
+    if (seen->state == REPLICA_MISSING && refusal)
+        return refusal_wait(refusal);
+    if (seen->state == REPLICA_PENDING)
+        return pod_wait(seen->pod, seen->replica->label, counts_room);
+    if (seen->state == REPLICA_RUNNING && pod_node_is_silent(seen->pod))
+        return pod_wait(seen->pod, seen->replica->label, false);
+    return object_is_deleting(seen->pod) ? wait_of_deleted(seen, now) : (Wait){0};
+}
+
 Wait find_wait(const Observation *observation, bool is_running, Micros now) {
     const json_t *room = json_at(observation->group, "status");
     if (json_string_at(room, "message"))
@@ -36,18 +47,28 @@ Wait find_wait(const Observation *observation, bool is_running, Micros now) {
                       json_is_at(room, "phase", "Unschedulable")};
     Micros look_again = 0;
     EACH_OBSERVED(seen, observation) {
-        Wait wait = {0};
-        if (seen->state == REPLICA_MISSING && observation->refusal)
-            wait = refusal_wait(observation->refusal);
-        else if (seen->state == REPLICA_PENDING)
-            wait = pod_wait(seen->pod, seen->replica->label, !is_running);
-        else if (seen->state == REPLICA_RUNNING && pod_node_is_silent(seen->pod))
-            wait = pod_wait(seen->pod, seen->replica->label, false);
-        else if (object_is_deleting(seen->pod))
-            wait = wait_of_deleted(seen, now);
+        if (seen->is_dispensable)
+            continue;
+        Wait wait = wait_of_replica(seen, observation->refusal, !is_running, now);
         if (wait.message)
             return wait;
         look_again = MAX(look_again, wait.look_again);
     }
     return (Wait){.look_again = look_again};
+}
+
+json_t *find_waiting_workers(const Observation *observation, Micros now) {
+    g_autofree char *first = NULL;
+    json_int_t count = 0;
+    EACH_OBSERVED(seen, observation) {
+        char *message = seen->is_dispensable
+                            ? wait_of_replica(seen, observation->refusal, true, now).message
+                            : NULL;
+        count += message != NULL;
+        if (first)
+            g_free(message);
+        else
+            first = message;
+    }
+    return count ? json_pack("{s:I, s:o}", "workers", count, "message", json_text(first)) : NULL;
 }

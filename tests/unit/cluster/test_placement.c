@@ -190,6 +190,49 @@ static void test_random_jobs_never_overfill_or_split(void) {
     g_assert_cmpint(queued, >, 1000);
 }
 
+static PlacementPod *add_spare(Machine *machine, Resources asks) {
+    PlacementPod *pod = add_pod(machine, NULL, asks);
+    pod->is_spare = true;
+    return pod;
+}
+
+static void test_a_waiting_spare_holds_up_nobody(void) {
+    g_auto(Machine) machine = machine_new(cpus(3));
+    PlacementPod *first = add_spare(&machine, cpus(2));
+    PlacementPod *second = add_spare(&machine, cpus(2));
+    decide(&machine);
+    PlacementPod *later = add_pod(&machine, NULL, cpus(1));
+    later->rank.priority = -1;
+    decide(&machine);
+    g_assert_true(first->bound && !second->bound && later->bound);
+}
+
+static void test_only_as_many_spares_go_as_are_needed(void) {
+    g_auto(Machine) machine = machine_new(cpus(4));
+    add_pod(&machine, NULL, cpus(1));
+    for (int i = 0; i < 3; i++)
+        add_spare(&machine, cpus(1));
+    decide(&machine);
+    PlacementPod *urgent = add_pod(&machine, NULL, cpus(1));
+    decide(&machine);
+    g_assert_cmpint(pod_at(&machine, 3)->verdict, ==, VERDICT_NONE);
+
+    urgent->rank.priority = 1;
+    urgent->asks = cpus(4);
+    decide(&machine);
+    g_assert_cmpint(pod_at(&machine, 3)->verdict, ==, VERDICT_NONE);
+
+    urgent->asks = cpus(1);
+    decide(&machine);
+    g_assert_cmpint(pod_at(&machine, 3)->verdict, ==, VERDICT_PREEMPT);
+    g_assert_cmpint(pod_at(&machine, 2)->verdict, ==, VERDICT_NONE);
+
+    pod_at(&machine, 3)->is_leaving = true;
+    decide(&machine);
+    g_assert_cmpint(pod_at(&machine, 2)->verdict, ==, VERDICT_NONE);
+    g_assert_false(urgent->bound);
+}
+
 int main(int argc, char **argv) {
     tests_start(&argc, &argv);
     g_test_add_func("/placement/a-group-waits-for-all-its-members",
@@ -203,5 +246,9 @@ int main(int argc, char **argv) {
                     test_a_restarting_group_keeps_its_room);
     g_test_add_func("/placement/random-jobs-never-overfill-or-split",
                     test_random_jobs_never_overfill_or_split);
+    g_test_add_func("/placement/a-waiting-spare-holds-up-nobody",
+                    test_a_waiting_spare_holds_up_nobody);
+    g_test_add_func("/placement/only-as-many-spares-go-as-are-needed",
+                    test_only_as_many_spares_go_as_are_needed);
     return g_test_run();
 }

@@ -4,6 +4,20 @@
 #include "cluster/local/lifecycle.h"
 #include "model/admit.h"
 
+World world_of(KindId kind, json_t *job) {
+    g_auto(Findings) findings = {0};
+    if (!admit(kind_get(kind), job, NULL, UNKNOWN_FIELDS_REFUSE, &findings))
+        g_error("refused: %s", json_compact(findings.errors));
+    json_put(job, "metadata.uid", json_string("job-uid"));
+    return (World){kind,
+                   job,
+                   json_array(),
+                   json_object(),
+                   json_object(),
+                   1700000000 * SECOND,
+                   .figures = json_object()};
+}
+
 World world_new(KindId kind, const char *roles, const char *restart_policy, const char *spec) {
     json_t *job = object_new(kind, "default", "j");
     json_put(job, "spec", yamlf("{%s}", spec));
@@ -18,11 +32,7 @@ World world_new(KindId kind, const char *roles, const char *restart_policy, cons
                                   (int)json_integer_value(count), restart_policy,
                                   is_tf ? "tensorflow" : "pytorch"));
     }
-    g_auto(Findings) findings = {0};
-    if (!admit(kind_get(kind), job, NULL, UNKNOWN_FIELDS_REFUSE, &findings))
-        g_error("refused: %s", json_compact(findings.errors));
-    json_put(job, "metadata.uid", json_string("job-uid"));
-    return (World){kind, job, json_array(), json_object(), json_object(), 1700000000 * SECOND};
+    return world_of(kind, job);
 }
 
 void world_clear(World *world) {
@@ -30,6 +40,7 @@ void world_clear(World *world) {
     json_decref(world->children);
     json_decref(world->addresses);
     json_decref(world->starts);
+    json_decref(world->figures);
 }
 
 static const char *replica_of(const json_t *object) {
@@ -53,8 +64,9 @@ bool world_is_running(const World *world, const char *replica) {
 static Plan plan_purely(const World *world) {
     json_auto_t *given = json_pack("[O, O]", world->job, world->children);
     json_auto_t *before = json_deep_copy(given);
-    Plan plan = plan_job(world->kind, world->job,
-                         (Facts){world->children, world->addresses, .now = world->now});
+    Plan plan = plan_job(
+        world->kind, world->job,
+        (Facts){world->children, world->addresses, .now = world->now, .figures = world->figures});
     g_assert_true(json_equal(given, before));
     return plan;
 }
@@ -160,7 +172,8 @@ static void run_pod(World *world, json_t *pod) {
 
 void world_run_pods(World *world) {
     EACH_ITEM(child, world->children) {
-        if (json_is_at(child, "kind", "Pod") && !pod_is_finished(child))
+        if (json_is_at(child, "kind", "Pod") && !pod_is_finished(child) &&
+            !text_is(replica_of(child), world->homeless))
             run_pod(world, child);
     }
 }

@@ -15,11 +15,16 @@ typedef struct {
     Micros now;
     Micros wake; /* of the latest plan */
     int uids;
+    json_t *figures;
+    const char *homeless; /* a replica whose pod finds no node, or NULL */
 } World;
 
 /* A TFJob or a PyTorchJob named "j". Both texts are the inside of a YAML mapping: `roles` is as in
  * "Chief: 1, Worker: 2", and `spec` is the rest of the job's. */
 World world_new(KindId kind, const char *roles, const char *restart_policy, const char *spec);
+
+/* Takes `job`, and admits it. */
+World world_of(KindId kind, json_t *job);
 void world_clear(World *world);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(World, world_clear)
 

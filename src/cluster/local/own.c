@@ -1,0 +1,68 @@
+#include "cluster/local/own.h"
+
+#include "base/files.h"
+#include "base/home.h"
+#include "base/python_package.h"
+#include "base/text.h"
+#include "cluster/local/volumes.h"
+#include "model/pod.h"
+
+#define SELF "/proc/self/exe"
+
+static char *copy_program(GError **error) {
+    static bool is_copied;
+    g_autofree char *folder = home_path("program", NULL);
+    g_autofree char *path = g_build_filename(folder, "wherry", NULL);
+    g_autofree char *bytes = NULL;
+    gsize length;
+    g_autoptr(GError) failure = NULL;
+    is_copied =
+        is_copied ||
+        (folder_make(folder, &failure) && g_file_get_contents(SELF, &bytes, &length, &failure) &&
+         g_file_set_contents_full(path, bytes, (gssize)length, G_FILE_SET_CONTENTS_CONSISTENT, 0700,
+                                  &failure));
+    if (is_copied)
+        return g_steal_pointer(&path);
+    error_set(error, WHERRY_ERROR_INTERNAL, "cannot copy Wherry's own program: %s",
+              failure->message);
+    return NULL;
+}
+
+/* After an upgrade the file is another release, which need not suit this one's packages. */
+static char *find_program(GError **error) {
+    g_autofree char *path = g_file_read_link(SELF, NULL);
+    return path && !g_str_has_suffix(path, " (deleted)") ? g_steal_pointer(&path)
+                                                         : copy_program(error);
+}
+
+static bool give_program(GPtrArray *mounts, Launch *launch, GError **error) {
+    g_autofree char *path = find_program(error);
+    if (!path)
+        return false;
+    g_free(launch->argv->pdata[0]);
+    launch->argv->pdata[0] = mounts_expose(mounts, path);
+    return true;
+}
+
+static bool give_packages(GPtrArray *mounts, Launch *launch, GError **error) {
+    g_autofree char *folder = python_package_folder(error);
+    if (!folder)
+        return false;
+    g_autofree char *seen = mounts_expose(mounts, folder);
+    const char *theirs = json_string_or(launch->variables, "PYTHONPATH", "");
+    g_autofree char *path = g_strjoin(":", seen, *theirs ? theirs : NULL, NULL);
+    json_object_set_new(launch->variables, "PYTHONPATH", json_string_nocheck(path));
+    return true;
+}
+
+bool own_parts_give(AttemptRef attempt, GPtrArray *mounts, Launch *launch, GError **error) {
+    char **words = (char **)launch->argv->pdata;
+    bool runs_wherry =
+        text_is(words[0], "wherry") &&
+        (json_is_at(pod_container(attempt.pod, attempt.container), "image", OWN_IMAGE) ||
+         (launch->argv->len > 1 && text_is(words[1], "trainer")));
+    bool imports = object_annotation(attempt.pod, ANNOTATION_PACKAGES) &&
+                   text_is(attempt.container, pod_main_container(attempt.pod));
+    return (!runs_wherry || give_program(mounts, launch, error)) &&
+           (!imports || give_packages(mounts, launch, error));
+}

@@ -1,0 +1,10 @@
+/* What only an ElasticJob has. Free of I/O. */
+#pragma once
+#include "control/training/training.h"
+
+/* The Secret that holds its token. */
+json_t *elastic_secret_new(const json_t *job, const char *token);
+
+/* For a cluster that gives pods no $WHERRY_OUTPUT: says which field to mend, and how, if its
+ * checkpoints would not outlast a pod. NULL if they would, or it is of another kind. */
+char *elastic_find_storage_fault(const Training *training);
