@@ -4,19 +4,16 @@ import sys
 from pathlib import Path
 
 
-def c_array(data: bytes, symbol: str) -> str:
+def main(source: str, target: str, symbol: str) -> None:
+    data = Path(source).read_bytes()
     terminated = data + b"\0"
     rows = (",".join(map(str, terminated[at : at + 32])) for at in range(0, len(terminated), 32))
     body = ",\n".join(rows)
-    return (
+    Path(target).write_text(
         "#include <stddef.h>\n"
         f"const unsigned char {symbol}[] = {{\n{body}}};\n"
         f"const size_t {symbol}_size = {len(data)};\n"
     )
-
-
-def main(source: str, target: str, symbol: str) -> None:
-    Path(target).write_text(c_array(Path(source).read_bytes(), symbol))
 
 
 if __name__ == "__main__":

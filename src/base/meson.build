@@ -1,8 +1,9 @@
+python_bundle = custom_target('python-bundle',
+  input: records_library, output: 'python.bundle', depfile: 'python.bundle.d',
+  command: [python, files('../../scripts/bundle_python.py'), meson.project_source_root() / 'python',
+            '@INPUT@', '@OUTPUT@', '@DEPFILE@'])
 embedded_package = custom_target('embedded-package',
-  output: 'embedded_package.c', depfile: 'embedded_package.d',
-  command: [python, '-B', files('../../scripts/embed_package.py'),
-            meson.project_source_root() / 'python', '@OUTPUT@', '@DEPFILE@',
-            get_variable('records_library', [])])
+  input: python_bundle, output: 'embedded_package.c', command: [embed, 'embedded_package'])
 
 sources = [embedded_package] + files(
   'clock.c',

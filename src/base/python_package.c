@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/home.h"
 
-/* scripts/embed_package.py describes it. It holds no pointer, so loading it costs nothing. */
+/* scripts/bundle_python.py describes it. It holds no pointer, so loading it costs nothing. */
 extern const char embedded_package[];
 
 static const char *after(const char *text) {

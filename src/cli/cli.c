@@ -27,6 +27,12 @@ static const struct {
     {"Change it", &SUSPEND_COMMAND},
     {NULL, &RESUME_COMMAND},
     {NULL, &DELETE_COMMAND},
+    {"Train elastically", &TRAIN_COMMAND},
+    {NULL, &EVALUATE_COMMAND},
+    {NULL, &PREDICT_COMMAND},
+    {NULL, &SCALE_COMMAND},
+    {NULL, &CONVERT_COMMAND},
+    {NULL, &PACKAGE_COMMAND},
     {"Saved jobs", &GENERATE_COMMAND},
     {NULL, &PARAM_COMMAND},
     {NULL, &ENV_COMMAND},
@@ -75,7 +81,7 @@ static void print_help(const Command *command) {
     g_autoptr(Columns) columns = columns_new("  ");
     const char *heading = "\nFlags:\n";
     for (const Flag *flag = command->flags; flag && flag->name; flag++) {
-        if (!flag->help)
+        if (!flag->help || !flag_is_for(flag, command))
             continue;
         fputs(heading, stdout);
         heading = "";

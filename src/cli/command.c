@@ -36,6 +36,10 @@ char *hint_for_choice(const char *word, const char *const *candidates) {
     return g_string_free(hint, FALSE);
 }
 
+bool flag_is_for(const Flag *flag, const Command *command) {
+    return !flag->only || strstr(flag->only, command->name);
+}
+
 static const Flag *find_flag(const Command *command, const char *name, char letter) {
     for (const Flag *flag = command->flags; flag && flag->name; flag++) {
         if (name ? text_is(flag->name, name) : flag->letter == letter)
@@ -125,6 +129,9 @@ bool invocation_parse(Invocation *invocation, const Command *command, char **wor
     invocation->flags =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     invocation->words = g_ptr_array_new();
+    if (command->respell &&
+        !(words = invocation->respelled = command->respell(command, words, error)))
+        return false;
     bool in_flags = true;
     while (*words) {
         char *word = *words++;
@@ -149,6 +156,7 @@ bool invocation_parse(Invocation *invocation, const Command *command, char **wor
 void invocation_clear(Invocation *invocation) {
     g_clear_pointer(&invocation->flags, g_hash_table_unref);
     g_clear_pointer(&invocation->words, g_ptr_array_unref);
+    g_clear_pointer(&invocation->respelled, g_strfreev);
 }
 
 const char *invocation_word(const Invocation *invocation, guint index) {
@@ -163,6 +171,11 @@ const char *invocation_namespace(const Invocation *invocation) {
 const char *flag_text(const Invocation *invocation, const char *name) {
     GPtrArray *values = g_hash_table_lookup(invocation->flags, name);
     return values ? values->pdata[values->len - 1] : NULL;
+}
+
+const char *flag_filled(const Invocation *invocation, const char *name) {
+    const char *text = flag_text(invocation, name);
+    return text && *text ? text : NULL;
 }
 
 bool flag_given(const Invocation *invocation, const char *name) {

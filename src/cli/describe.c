@@ -3,6 +3,8 @@
 #include "base/quantity.h"
 #include "cli/lookup.h"
 #include "cli/output.h"
+#include "cli/run_template.h"
+#include "cli/training_view.h"
 #include "model/job.h"
 #include "model/pod.h"
 
@@ -80,7 +82,7 @@ static void print_roles(const json_t *object) {
                  json_integer_or(role, "replicas", 1), json_at(role, "template"));
     }
     EACH_FIELD(field, roles, spec) {
-        EACH_FIELD(name, role, g_str_has_suffix(field, "ReplicaSpecs") ? roles : NULL) {
+        EACH_FIELD(name, role, field_holds_roles(field) ? roles : NULL) {
             add_role(columns, name, json_integer_or(role, "replicas", 1),
                      json_at(role, "template"));
         }
@@ -145,6 +147,20 @@ static void print_attempts(const json_t *attempts) {
     columns_print(columns);
 }
 
+static void print_training(const json_t *job) {
+    const json_t *training = json_at(job, "status.training");
+    g_autofree char *progress = training_describe_progress(training);
+    g_autofree char *evaluation = training_describe_evaluation(training);
+    g_autofree char *records = g_strdup_printf(
+        "%" JSON_INTEGER_FORMAT " of %" JSON_INTEGER_FORMAT " (version %" JSON_INTEGER_FORMAT ")",
+        json_integer_or(training, "records", 0), json_integer_or(training, "totalRecords", 0),
+        json_integer_or(training, "version", 0));
+    print_field("Model:", json_string_at(job, "spec.settings.modelDef"));
+    print_field("Progress:", progress);
+    print_field("Records:", json_at(training, "records") ? records : NULL);
+    print_field("Evaluation:", evaluation);
+}
+
 static bool print_progress(Client *client, const json_t *object, const json_t *attempts,
                            GError **error) {
     json_auto_t *why = api_get_about(client, object, "why", error);
@@ -159,6 +175,7 @@ static bool print_progress(Client *client, const json_t *object, const json_t *a
     print_time("Started:", progress, "startTime");
     print_time("Finished:", progress, "completionTime");
     print_field("State:", json_string_at(why, "state"));
+    print_training(object);
     print_field("Retries:", progress ? retries : NULL);
     print_field("Priority:",
                 json_string_at(job_policy(object, "schedulingPolicy"), "priorityClass"));

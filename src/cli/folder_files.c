@@ -1,8 +1,10 @@
 #include "cli/folder_files.h"
 
+#include <fcntl.h>
 #include <gio/gio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -206,7 +208,7 @@ static bool is_same_folder(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
-GPtrArray *folder_files_list(gint64 most_bytes, GError **error) {
+static GPtrArray *list_here(gint64 most_bytes, GError **error) {
     g_auto(Listing) listing = {
         .paths = g_ptr_array_new_with_free_func(g_free),
         .bytes_by_entry = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -229,6 +231,18 @@ GPtrArray *folder_files_list(gint64 most_bytes, GError **error) {
     }
     g_ptr_array_sort(listing.paths, compare_paths);
     return g_steal_pointer(&listing.paths);
+}
+
+GPtrArray *folder_files_list(const char *folder, gint64 most_bytes, GError **error) {
+    AUTO_FD int start = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (start < 0 || chdir(folder) < 0) {
+        error_set_errno(error, "cannot read the folder %s", folder);
+        return NULL;
+    }
+    GPtrArray *paths = list_here(most_bytes, error);
+    if (fchdir(start) < 0)
+        g_error("cannot return to the working folder");
+    return paths;
 }
 
 bool folder_files_include(const GPtrArray *paths, const char *path) {

@@ -8,7 +8,10 @@
 #include "cli/api.h"
 #include "cli/log_view.h"
 #include "cli/output.h"
+#include "cli/run_template.h"
 #include "cli/stream.h"
+#include "cli/training_view.h"
+#include "control/training/figures.h"
 
 enum { MOST_FRUITLESS_TRIES = 8, SUSPEND_AT_INTERRUPT = 1, DETACH_AT_INTERRUPT = 2 };
 
@@ -69,7 +72,7 @@ static Breadth breadth_of(const json_t *object) {
         add_role(&breadth, role);
     }
     EACH_FIELD(field, roles, spec) {
-        EACH_FIELD(name, role, g_str_has_suffix(field, "ReplicaSpecs") ? roles : NULL) {
+        EACH_FIELD(name, role, field_holds_roles(field) ? roles : NULL) {
             add_role(&breadth, role);
         }
     }
@@ -98,7 +101,23 @@ static bool is_new(Follower *follower, const char *id, gint64 position) {
     return true;
 }
 
+/* On a terminal, the progress lines of an elastic job's master replace each other. */
+static bool show_as_progress(const Follower *follower, const LogPiece *piece) {
+    if (!follower->query->follow || !piece->ends_line ||
+        !g_str_has_prefix(piece->text, "progress: ") || !g_str_has_prefix(piece->label, "master") ||
+        object_kind(follower->object)->id != KIND_ELASTIC_JOB || !output_is_terminal(stdout))
+        return false;
+    json_auto_t *training = json_object();
+    figures_read_line(training, piece->text);
+    g_autofree char *status = training_describe_progress(training);
+    if (*status)
+        log_view_set_status(follower->view, status);
+    return *status;
+}
+
 static void show(const Follower *follower, const LogPiece *piece) {
+    if (show_as_progress(follower, piece))
+        return;
     const char *slash = strchr(piece->label, '/');
     if (follower->query->container || !slash || !is_preparation(slash + 1)) {
         log_view_add(follower->view, piece);
@@ -305,8 +324,11 @@ bool job_attach(Invocation *invocation, Client *client, const json_t *job, gint6
             return false;
     }
     report_ending(&follower);
-    if (json_is_at(follower.ending, "state", "Succeeded"))
+    if (json_is_at(follower.ending, "state", "Succeeded")) {
+        if (object_kind(job)->id == KIND_ELASTIC_JOB)
+            training_say_results(client, job);
         return true;
+    }
 
     g_autofree char *arguments = object_arguments(job);
     if (!follower.ending && follower.is_suspending)
@@ -318,7 +340,7 @@ bool job_attach(Invocation *invocation, Client *client, const json_t *job, gint6
         invocation->failure_status = EXIT_INTERRUPTED;
     else if (!follower.ending)
         invocation->failure_status = EXIT_CLOSED_PIPE;
-    else if (code > 0 && code < 256)
+    else if (code > 0 && code < 256 && object_kind(job)->id != KIND_ELASTIC_JOB)
         invocation->failure_status = (int)code;
     return false;
 }

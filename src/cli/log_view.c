@@ -29,6 +29,7 @@ struct LogView {
     bool labelled, timestamps, is_terminal, has_colour;
     GHashTable *by_label;
     GPtrArray *lines;
+    char *status;
     int drawn_rows;
     bool is_mid_line; /* what passed through did not end in a newline */
 };
@@ -157,6 +158,7 @@ static void print_snapshot(LogView *view, Line *line, const LogPiece *piece) {
 }
 
 static void pass_through(LogView *view, const LogPiece *piece) {
+    erase_drawn(view);
     fwrite(piece->text, 1, piece->length, stdout);
     if (piece->ends_line)
         putchar('\n');
@@ -184,6 +186,11 @@ void log_view_add(LogView *view, const LogPiece *piece) {
         end_line(view, line);
 }
 
+void log_view_set_status(LogView *view, const char *text) {
+    g_free(view->status);
+    view->status = g_strdup(text);
+}
+
 static int terminal_rows(void) {
     struct winsize size;
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : USUAL_ROWS;
@@ -200,6 +207,10 @@ void log_view_draw(LogView *view) {
         fputs("\033[?7l", stdout);
         print_line(view, line);
         fputs("\033[?7h", stdout);
+        view->drawn_rows++;
+    }
+    if (view->status && !view->is_mid_line && view->drawn_rows < most_rows) {
+        printf("\033[?7l%s\n\033[?7h", view->status);
         view->drawn_rows++;
     }
     output_flush();
@@ -221,9 +232,12 @@ void log_view_finish(LogView *view) {
             end_line(view, line);
     }
     log_view_make_way(view);
+    if (view->status)
+        puts(view->status);
 }
 
 void log_view_free(LogView *view) {
+    g_free(view->status);
     g_hash_table_unref(view->by_label);
     g_ptr_array_unref(view->lines);
     g_free(view);

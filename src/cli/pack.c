@@ -146,13 +146,13 @@ static bool add_path(Packer *packer, const char *path, const char *name, GError 
     return true;
 }
 
-int pack_listed(const GPtrArray *paths, Tally *tally, GError **error) {
+int pack_listed(const GPtrArray *paths, const GPtrArray *names, Tally *tally, GError **error) {
     g_auto(Packer) packer = {
         .fd = -1, .tally = tally, .most_bytes = G_MAXINT64, .opens_modes = true};
     bool added = packer_start(&packer, true, error) &&
                  add_header(&packer, ARCHIVE_TOP, S_IFDIR | 0777, 0, NULL, error);
     for (guint i = 0; added && i < paths->len; i++) {
-        g_autofree char *name = g_build_filename(ARCHIVE_TOP, paths->pdata[i], NULL);
+        g_autofree char *name = g_build_filename(ARCHIVE_TOP, names->pdata[i], NULL);
         added = add_path(&packer, paths->pdata[i], name, error);
     }
     return added ? packer_finish(&packer, error) : -1;

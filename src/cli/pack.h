@@ -3,9 +3,10 @@
 #pragma once
 #include "cli/destination.h"
 
-/* Files and links of the current folder, compressed. Only whether a file is executable is kept of
- * its mode, and anyone may write it: the user of the image that runs it is not known. */
-int pack_listed(const GPtrArray *paths, Tally *tally, GError **error);
+/* Files and links, compressed: each of `paths` under the same item of `names`. Only whether a file
+ * is executable is kept of its mode, and anyone may write it: the user of the image that runs it is
+ * not known. */
+int pack_listed(const GPtrArray *paths, const GPtrArray *names, Tally *tally, GError **error);
 
 typedef enum {
     LINKS_KEPT,

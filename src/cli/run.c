@@ -1,101 +1,14 @@
-#include <string.h>
-
 #include "cli/applier.h"
 #include "cli/contexts.h"
-#include "cli/follow.h"
 #include "cli/local_server.h"
 #include "cli/lookup.h"
 #include "cli/output.h"
-#include "cli/run_cluster.h"
 #include "cli/run_job.h"
-#include "cli/secrets.h"
-
-enum { SUFFIX_LENGTH = 5, MOST_RENAMES = 5, LONGEST_RENAMED_STEM = 36 };
-
-typedef struct {
-    Invocation *invocation;
-    Manifests *manifests; /* the job alone */
-    Manifest *job;
-    char **variables;
-    Client *client;     /* NULL for a dry run that needs none */
-    Shipment *shipment; /* NULL unless it goes to a cluster */
-} Submission;
-
-static void submission_clear(Submission *submission) {
-    g_clear_pointer(&submission->shipment, shipment_free);
-    g_clear_pointer(&submission->client, client_free);
-    g_clear_pointer(&submission->manifests, manifests_free);
-    g_strfreev(submission->variables);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Submission, submission_clear)
+#include "cli/submission.h"
 
 static bool check_priority(Client *client, const char *priority, GError **error) {
     json_auto_t *classes = api_collect(client, &(Selection){kind_get(KIND_PRIORITY_CLASS)}, error);
-    if (!classes || json_find(classes, "metadata.name", priority))
-        return classes != NULL;
-    g_autofree const char **names = g_new0(const char *, json_array_size(classes) + 1);
-    EACH_ITEM(class, classes) {
-        names[class_index] = object_name(class);
-        if (g_str_has_prefix(object_name(class), priority) && *priority)
-            return usage_error(error, "--priority cannot be \"%s\"; did you mean %s?", priority,
-                               object_name(class));
-    }
-    g_autofree char *hint = hint_for_choice(priority, names);
-    return usage_error(error, "--priority cannot be \"%s\"%s", priority, hint);
-}
-
-/* Whether a job of any kind has the name, as one shared by two would be ambiguous. */
-static bool is_taken(Client *client, const json_t *job) {
-    for (KindId id = 0; id < KIND_COUNT; id++) {
-        json_auto_t *other =
-            kind_get(id)->is_job
-                ? api_get(client, kind_get(id), object_namespace(job), object_name(job), NULL)
-                : NULL;
-        if (other)
-            return true;
-    }
-    return false;
-}
-
-static void rename_afresh(json_t *job, const char *stem) {
-    g_autofree char *suffix = text_random_suffix(SUFFIX_LENGTH);
-    json_put(job, "metadata.name", json_textf("%.*s-%s", LONGEST_RENAMED_STEM, stem, suffix));
-}
-
-static json_t *create_job(const Submission *submission, GError **error) {
-    json_t *job = submission->job->object;
-    g_autofree char *stem = g_strdup(object_name(job));
-    g_autofree char *route = manifest_route(submission->manifests, submission->job, false);
-    route_add(&route, "refuseUnfit", "true");
-    bool may_rename = stem && !flag_given(submission->invocation, "name");
-    bool has_own_name = submission->job->document || !may_rename;
-    for (int renames = 0;; renames++) {
-        json_auto_t *status = NULL;
-        g_autoptr(GError) failure = NULL;
-        bool clashes = stem && has_own_name && !renames && is_taken(submission->client, job);
-        json_t *created =
-            clashes ? NULL
-                    : request_finish(request_start(submission->client, "POST", route, job), &status,
-                                     &failure);
-        if (created)
-            return created;
-        clashes = clashes || error_is(failure, WHERRY_ERROR_ALREADY_EXISTS);
-        if (clashes && may_rename && renames < MOST_RENAMES) {
-            rename_afresh(job, stem);
-            continue;
-        }
-        g_autofree char *arguments = stem ? object_arguments(job) : NULL;
-        if (clashes && stem)
-            error_set(error, WHERRY_ERROR_ALREADY_EXISTS,
-                      "a job named %s already exists; pick another --name, leave the flag out, or "
-                      "`wherry delete %s` first",
-                      object_name(job), arguments);
-        else if (json_at(status, "details.causes"))
-            manifest_report_refusal(submission->manifests, submission->job, status, failure);
-        else
-            g_propagate_error(error, g_steal_pointer(&failure));
-        return NULL;
-    }
+    return classes && priority_check(classes, "priority", priority, error);
 }
 
 /* A dry run starts no server. One that is not running is not on a cluster. */
@@ -118,56 +31,15 @@ static bool prepare(Submission *submission, GError **error) {
         return true;
     }
     const char *image = flag_text(submission->invocation, "image");
-    submission->shipment = shipment_new(submission->client, submission->job->object,
-                                        image ? image : HOST_IMAGE, submission->variables, error);
+    const Load load = {image ? image : HOST_IMAGE, .parcels = {{".", ""}}};
+    submission->shipment = shipment_new(submission->client, submission->job->object, &load,
+                                        submission->variables, error);
     return submission->shipment != NULL;
 }
 
-/* The variables may hold secrets, so they go in a Secret that lives as long as the job does. */
-static json_t *gather_secrets(const Submission *submission, GError **error) {
-    if (submission->shipment)
-        return shipment_send(submission->shipment, error);
-    json_t *job = submission->job->object;
-    json_t *secret = run_environment_secret(object_namespace(job), submission->variables);
-    object_set_annotation(job, ANNOTATION_ENVIRONMENT, object_name(secret));
-    return json_pack("[o]", secret);
-}
-
 static bool start(Submission *submission, const char *summary, GError **error) {
-    bool is_detached = flag_given(submission->invocation, "detach");
-    manifests_mute_warnings(submission->manifests, submission->client);
-    json_auto_t *secrets = gather_secrets(submission, error);
-    if (!is_detached)
-        interrupts_catch();
-    if (!secrets || !secrets_create(submission->client, secrets, error))
-        return false;
-    json_auto_t *job = create_job(submission, error);
-    secrets_give(submission->client, secrets, job);
-    if (!job)
-        return false;
-    say("job %s: %s", object_name(job), summary);
-    if (!is_detached)
-        return job_attach(submission->invocation, submission->client, job, 0, error);
-    puts(object_name(job));
-    return true;
-}
-
-/* The user wrote flags, not fields, so a fault in what they gave is put in those terms. */
-static bool check_generated(const Manifest *job, GError **error) {
-    static const char *const FLAGS[][2] = {{"metadata.name", "--name"},
-                                           {"metadata.namespace", "--namespace"},
-                                           {".image", "--image"},
-                                           {".priorityClass", "--priority"},
-                                           {"ReplicaSpecs", "--workers"}};
-    json_auto_t *copy = json_deep_copy(job->object);
-    g_auto(Findings) findings = {0};
-    if (admit(job->kind, copy, NULL, UNKNOWN_FIELDS_REFUSE, &findings))
-        return true;
-    const json_t *fault = json_array_get(findings.errors, 0);
-    const char *place = json_string_at(fault, "field");
-    for (size_t i = 0; i < G_N_ELEMENTS(FLAGS); i++)
-        place = g_str_has_suffix(place, FLAGS[i][0]) ? FLAGS[i][1] : place;
-    return usage_error(error, "%s: %s", place, json_string_at(fault, "message"));
+    json_auto_t *job = submission_start(submission, summary, error);
+    return job && submission_follow(submission, job, error);
 }
 
 static bool run_command_line(Submission *submission, GError **error) {
@@ -177,7 +49,7 @@ static bool run_command_line(Submission *submission, GError **error) {
     if (!job)
         return false;
     submission->job = manifests_add(submission->manifests, job, "the job");
-    if (!check_generated(submission->job, error) || !prepare(submission, error))
+    if (!submission_check(submission, error) || !prepare(submission, error))
         return false;
     if (flag_given(invocation, "dry-run")) {
         say("%s", summary);
@@ -248,7 +120,7 @@ static bool run_run(Invocation *invocation, GError **error) {
         return usage_error(error, "run needs a command; write `wherry run -- python train.py`");
     if ((has_file && !check_file_flags(invocation, error)) || !limits_load(error))
         return false;
-    g_auto(Submission) submission = {invocation, manifests_new(),
+    g_auto(Submission) submission = {invocation, "name", manifests_new(),
                                      .variables = run_variables(invocation, has_file, error)};
     if (!submission.variables)
         return false;
@@ -256,25 +128,23 @@ static bool run_run(Invocation *invocation, GError **error) {
 }
 
 static const Flag RUN_FLAGS[] = {
-    {"workers", 0, "N", "how many replicas train (default: 1)"},
+    {"workers", 0, "N", "how many replicas train (default: 1)", .field = "ReplicaSpecs"},
     {"ps", 0, "N", "add TensorFlow parameter servers, and a chief"},
     {"framework", 0, "NAME", "tensorflow, pytorch, jax or xgboost (default: detected)"},
     {"cpu", 0, "CORES", "cores for each replica, such as 2 or 0.5"},
     {"memory", 0, "SIZE", "the memory limit of each replica, such as 4Gi"},
     {"gpu", 0, "N", "GPUs for each worker"},
-    {"name", 0, "NAME", "the job's name (default: made from the script's)"},
+    {"name", 0, "NAME", "the job's name (default: made from the script's)",
+     .field = "metadata.name"},
     {"env", 'e', "NAME[=VALUE]", "set a variable; may be repeated"},
     {"env-file", 0, "FILE", "set the variables of a file of NAME=VALUE lines"},
     {"retries", 0, "N", "restarts after a replica is lost (default: 3)"},
     {"grace", 0, "DURATION", "time to save a checkpoint when stopped (default: 30s)"},
-    {"priority", 0, "CLASS", "high-priority, low-priority or a class of your own"},
-    {"image", 0, "IMAGE", "the image (default: host, a plain process or stock Python)"},
-    {"secret", 0, "NAME", "set a variable from each key of a Secret; may be repeated"},
-    {"queue", 0, "NAME", "on a cluster, the Kueue queue to wait in"},
-    {"node-selector", 0, "LABEL=VALUE",
-     "on a cluster, only nodes with this label; may be repeated"},
-    {"service-account", 0, "NAME", "on a cluster, the account that its pods act as"},
-    {"image-pull-secret", 0, "NAME", "on a cluster, a Secret for the registry; may be repeated"},
+    {"priority", 0, "CLASS", "high-priority, low-priority or a class of your own",
+     .field = ".priorityClass"},
+    {"image", 0, "IMAGE", "the image (default: host, a plain process or stock Python)",
+     .field = ".image"},
+    PLACEMENT_FLAGS,
     {"filename", 'f', "FILE", "run the job of a manifest, renamed if its name is taken"},
     {"detach", 'd', NULL, "print the job's name and return at once"},
     {"dry-run", 0, NULL, "only print the manifest"},

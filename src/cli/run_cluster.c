@@ -24,6 +24,7 @@ struct Shipment {
     char *digest;
     char *blob_secret;
     Tally tally;
+    bool needs_claims;
 };
 
 void shipment_free(Shipment *shipment) {
@@ -57,11 +58,16 @@ static const json_t *add_variables(Shipment *shipment, const json_t *templates, 
     return json_at(secret, "data");
 }
 
-static const char *find_requirements(const GPtrArray *paths) {
-    bool has_project = folder_files_include(paths, "pyproject.toml");
-    if (has_project && folder_files_include(paths, "uv.lock"))
+static bool has_file(const GPtrArray *names, const char *place, const char *file) {
+    g_autofree char *name = g_build_filename(place, file, NULL);
+    return folder_files_include(names, name);
+}
+
+static const char *find_requirements(const GPtrArray *names, const char *place) {
+    bool has_project = has_file(names, place, "pyproject.toml");
+    if (has_project && has_file(names, place, "uv.lock"))
         return "uv.lock";
-    if (folder_files_include(paths, "requirements.txt"))
+    if (has_file(names, place, "requirements.txt"))
         return "requirements.txt";
     return has_project ? "pyproject.toml" : NULL;
 }
@@ -99,19 +105,66 @@ static void check_commands(const json_t *templates, const GPtrArray *paths) {
     }
 }
 
-static bool load_folder(Shipment *shipment, const json_t *templates, const char *image,
-                        const json_t *variables, GError **error) {
-    const json_t *server = client_server(shipment->client);
-    json_t *job = shipment->job;
-    if (!blob_check_reach(shipment->client, error))
-        return false;
-    g_autoptr(GPtrArray) paths =
-        folder_files_list(json_integer_or(server, "limits.folderBytes", G_MAXINT64), error);
-    if (!paths || (shipment->archive = pack_listed(paths, &shipment->tally, error)) < 0 ||
+static bool list_parcels(const Load *load, gint64 most_bytes, GPtrArray *paths, GPtrArray *names,
+                         GError **error) {
+    for (size_t i = 0; i < G_N_ELEMENTS(load->parcels); i++) {
+        const Parcel *parcel = &load->parcels[i];
+        if (!parcel->source)
+            continue;
+        g_autoptr(GPtrArray) listed = folder_files_list(parcel->source, most_bytes, error);
+        if (!listed)
+            return false;
+        const char *source = text_is(parcel->source, ".") ? "" : parcel->source;
+        for (guint j = 0; j < listed->len; j++) {
+            g_ptr_array_add(paths, g_build_filename(source, listed->pdata[j], NULL));
+            g_ptr_array_add(names, g_build_filename(parcel->place, listed->pdata[j], NULL));
+        }
+    }
+    EACH_ITEM(place, load->needed) {
+        if (!folder_files_include(names, json_string_value(place)))
+            return error_set(
+                error, WHERRY_ERROR_INVALID,
+                "%s would not travel to the cluster, as git ignores it or it has no "
+                "files; put it in a claim with `wherry cp`, and mount that with --volume",
+                json_string_value(place));
+    }
+    return true;
+}
+
+static bool pack_folder(Shipment *shipment, const json_t *templates, const Load *load, Cargo *cargo,
+                        GError **error) {
+    gint64 most_bytes =
+        json_integer_or(client_server(shipment->client), "limits.folderBytes", G_MAXINT64);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    if (!blob_check_reach(shipment->client, error) ||
+        !list_parcels(load, most_bytes, paths, names, error) ||
+        (shipment->archive = pack_listed(paths, names, &shipment->tally, error)) < 0 ||
         !(shipment->digest = blob_digest(shipment->archive, error)))
         return false;
-    check_commands(templates, paths);
-    shipment->blob_secret = secret_name_new("folder");
+    check_commands(templates, names);
+    cargo->blob = shipment->digest;
+    cargo->blob_secret = shipment->blob_secret = secret_name_new("folder");
+    cargo->start = load->parcels[0].place;
+    cargo->project =
+        load->project && find_requirements(names, load->project) ? load->project : cargo->start;
+    cargo->requirements = find_requirements(names, cargo->project);
+    object_set_label(shipment->job, LABEL_HAS_BLOB, "true");
+    object_set_annotation(shipment->job, ANNOTATION_BLOB, shipment->digest);
+    return true;
+}
+
+static bool load_templates(Shipment *shipment, const json_t *templates, const Load *load,
+                           const json_t *variables, GError **error) {
+    const json_t *server = client_server(shipment->client);
+    json_t *job = shipment->job;
+    bool is_elastic = object_kind(job)->id == KIND_ELASTIC_JOB;
+    bool needs_folder = false;
+    EACH_ITEM(template, load->parcels[0].source || load->parcels[1].source ? templates : NULL) {
+        needs_folder |= template_has_image(template, load->image);
+    }
+    if (!needs_folder && !is_elastic)
+        return true;
     /* Not from the job's uid, as locally: the templates are written before it has one. */
     g_autofree char *suffix = text_random_suffix(SUFFIX_LENGTH);
     g_autofree char *output_path =
@@ -119,21 +172,21 @@ static bool load_folder(Shipment *shipment, const json_t *templates, const char 
     Cargo cargo = {.wherry_image = json_string_at(server, "cluster.image"),
                    .host_image = json_string_or(server, "cluster.hostImage", HOST_IMAGE),
                    .namespace = object_namespace(job),
-                   .blob = shipment->digest,
-                   .blob_secret = shipment->blob_secret,
-                   .requirements = find_requirements(paths),
                    .output_path = output_path,
                    .variables = variables};
-    EACH_ITEM(template, templates) {
-        template_load(template, image, &cargo);
+    if (needs_folder && !pack_folder(shipment, templates, load, &cargo, error))
+        return false;
+    if (is_elastic)
+        elastic_job_load(job, load->image, &cargo);
+    EACH_ITEM(template, is_elastic ? NULL : templates) {
+        template_load(template, load->image, &cargo);
     }
-    object_set_label(job, LABEL_HAS_BLOB, "true");
-    object_set_annotation(job, ANNOTATION_BLOB, shipment->digest);
     object_set_annotation(job, ANNOTATION_OUTPUT_PATH, output_path);
+    shipment->needs_claims = true;
     return true;
 }
 
-Shipment *shipment_new(Client *client, json_t *job, const char *image, char **variables,
+Shipment *shipment_new(Client *client, json_t *job, const Load *load, char **variables,
                        GError **error) {
     g_autoptr(Shipment) shipment = g_new(Shipment, 1);
     *shipment = (Shipment){client, job, json_array(), -1};
@@ -141,17 +194,12 @@ Shipment *shipment_new(Client *client, json_t *job, const char *image, char **va
     json_put(job, "spec", json_deep_copy(json_at(job, "spec")));
     json_auto_t *templates = job_templates(job);
     const json_t *given = add_variables(shipment, templates, variables);
-    bool needs_folder = false;
-    EACH_ITEM(template, templates) {
-        needs_folder |= template_has_image(template, image);
-    }
     if (object_kind(job)->id == KIND_TRAIN_JOB &&
         text_is(json_string_or(job, "spec.trainer.image", HOST_IMAGE), HOST_IMAGE))
         say_warning("this folder does not travel with a TrainJob; give it an image that holds the "
                     "code, or use `wherry run -- COMMAND`");
-    return !needs_folder || load_folder(shipment, templates, image, given, error)
-               ? g_steal_pointer(&shipment)
-               : NULL;
+    return load_templates(shipment, templates, load, given, error) ? g_steal_pointer(&shipment)
+                                                                   : NULL;
 }
 
 static bool make_claim_if_missing(Client *client, const char *namespace, const char *name,
@@ -177,15 +225,21 @@ static bool make_claim_if_missing(Client *client, const char *namespace, const c
     return false;
 }
 
+static bool make_claims(const Shipment *shipment, GError **error) {
+    const char *namespace = object_namespace(shipment->job);
+    return !shipment->needs_claims ||
+           (make_claim_if_missing(shipment->client, namespace, OUTPUTS_CLAIM, error) &&
+            make_claim_if_missing(shipment->client, namespace, CACHE_CLAIM, error));
+}
+
 json_t *shipment_send(Shipment *shipment, GError **error) {
     if (shipment->archive < 0)
-        return json_incref(shipment->secrets);
+        return make_claims(shipment, error) ? json_incref(shipment->secrets) : NULL;
     Client *client = shipment->client;
     const Kind *kind = object_kind(shipment->job);
     Blob blob = {object_namespace(shipment->job), shipment->digest};
     json_auto_t *reserved = blob_reserve(client, blob, kind, error);
-    if (!reserved || !make_claim_if_missing(client, blob.namespace, OUTPUTS_CLAIM, error) ||
-        !make_claim_if_missing(client, blob.namespace, CACHE_CLAIM, error))
+    if (!reserved || !make_claims(shipment, error))
         return NULL;
     if (!json_true_at(reserved, "exists")) {
         g_autofree char *size = bytes_describe(shipment->tally.bytes);

@@ -5,8 +5,16 @@
 /* `summary` receives words such as "2 workers, tensorflow (from the script's imports)". */
 json_t *run_job_build(const Invocation *invocation, char **summary, GError **error);
 
-/* The part of that which applies --queue, --node-selector and the flags for secrets and accounts.
- */
+#define PLACEMENT_FLAGS                                                                            \
+    {"secret", 0, "NAME", "set a variable from each key of a Secret; may be repeated"},            \
+        {"queue", 0, "NAME", "on a cluster, the Kueue queue to wait in"},                          \
+        {"node-selector", 0, "LABEL=VALUE",                                                        \
+         "on a cluster, only nodes with this label; may be repeated"},                             \
+        {"service-account", 0, "NAME", "on a cluster, the account that its pods act as"}, {        \
+        "image-pull-secret", 0, "NAME", "on a cluster, a Secret for the registry; may be repeated" \
+    }
+
+/* The part of that which applies those flags. */
 bool run_job_place(const Invocation *invocation, json_t *job, GError **error);
 
 /* The variables of --env-file and then those of -e, as a list such as g_get_environ gives. Those

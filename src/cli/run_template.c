@@ -5,7 +5,6 @@
 
 #define ROOT "/wherry"
 #define FOLDER ROOT "/" FETCHED_FOLDER
-#define OUTPUT ROOT "/output"
 #define PRIVATE_LAYER ROOT "/environment"
 #define ENVIRONMENTS ROOT "/cache/environments"
 #define DOWNLOADS ROOT "/cache/downloads"
@@ -19,6 +18,10 @@ enum { WHERRY_USER = 65532 };
 
 static const char *const CONTAINER_LISTS[] = {"spec.initContainers", "spec.containers"};
 
+bool field_holds_roles(const char *field) {
+    return g_str_has_suffix(field, "ReplicaSpecs") || text_is(field, "replicaSpecs");
+}
+
 json_t *job_templates(const json_t *job) {
     json_t *spec = json_at(job, "spec");
     json_t *templates = json_pack("[O*]", json_at(spec, "template"));
@@ -26,7 +29,7 @@ json_t *job_templates(const json_t *job) {
         json_array_append(templates, json_at(role, "template"));
     }
     EACH_FIELD(field, roles, spec) {
-        EACH_FIELD(name, role, g_str_has_suffix(field, "ReplicaSpecs") ? roles : NULL) {
+        EACH_FIELD(name, role, field_holds_roles(field) ? roles : NULL) {
             json_array_append(templates, json_at(role, "template"));
         }
     }
@@ -68,25 +71,36 @@ static void mount(json_t *container, const char *volume, const char *sub_path, c
                                         is_read_only ? json_true() : NULL));
 }
 
-static void add_volumes(json_t *template) {
+static bool has_own_volumes(const json_t *template) {
+    const json_t *volumes = json_at(template, "spec.volumes");
+    return json_array_size(volumes) > (json_find(volumes, "name", OUTPUTS_CLAIM) != NULL);
+}
+
+static void add_claim(json_t *template, const char *claim) {
     /* This opens the claims to an image whose user is not root. It would also change the files of
      * the user's own volumes, so with any of those it is the user's to set. */
-    if (!json_at(template, "spec.volumes") && !json_at(template, "spec.securityContext"))
+    if (!has_own_volumes(template) && !json_at(template, "spec.securityContext"))
         json_put(template, "spec.securityContext",
                  json_pack("{s:i, s:s}", "fsGroup", WHERRY_USER, "fsGroupChangePolicy",
                            "OnRootMismatch"));
+    if (!json_find(json_at(template, "spec.volumes"), "name", claim))
+        json_array_append_new(json_edit_array(template, "spec.volumes"),
+                              json_pack("{s:s, s:{s:s}}", "name", claim, "persistentVolumeClaim",
+                                        "claimName", claim));
+}
+
+static void add_volumes(json_t *template) {
+    add_claim(template, OUTPUTS_CLAIM);
     json_t *volumes = json_edit_array(template, "spec.volumes");
     json_array_append_new(volumes, json_pack("{s:s, s:{}}", "name", ROOT_VOLUME, "emptyDir"));
     json_array_append_new(volumes, json_pack("{s:s, s:{s:s}}", "name", MEMORY_VOLUME, "emptyDir",
                                              "medium", "Memory"));
-    for (const char *const *claim = CHOICES(OUTPUTS_CLAIM, CACHE_CLAIM); *claim; claim++)
-        json_array_append_new(volumes, json_pack("{s:s, s:{s:s}}", "name", *claim,
-                                                 "persistentVolumeClaim", "claimName", *claim));
+    add_claim(template, CACHE_CLAIM);
 }
 
 /* They go first, so that the user's own values can refer to them. */
 static void add_variables(json_t *container, const Cargo *cargo) {
-    static const char *const DEFAULTS[][2] = {{"WHERRY_OUTPUT", OUTPUT},
+    static const char *const DEFAULTS[][2] = {{"WHERRY_OUTPUT", POD_OUTPUT},
                                               {"HF_HOME", DOWNLOADS "/huggingface"},
                                               {"TORCH_HOME", DOWNLOADS "/torch"},
                                               {"PIP_CACHE_DIR", DOWNLOADS "/pip"},
@@ -105,12 +119,13 @@ static void add_variables(json_t *container, const Cargo *cargo) {
 static void load_container(json_t *container, const Cargo *cargo) {
     if (json_is_at(container, "image", HOST_IMAGE))
         json_put(container, "image", json_string(cargo->host_image));
+    g_autofree char *start = g_build_filename(FOLDER, cargo->start, NULL);
     g_autofree char *folder =
-        g_canonicalize_filename(json_string_or(container, "workingDir", "."), FOLDER);
+        g_canonicalize_filename(json_string_or(container, "workingDir", "."), start);
     json_put(container, "workingDir", json_string(folder));
     add_variables(container, cargo);
     mount(container, ROOT_VOLUME, NULL, ROOT, false);
-    mount(container, OUTPUTS_CLAIM, cargo->output_path, OUTPUT, false);
+    mount(container, OUTPUTS_CLAIM, cargo->output_path, POD_OUTPUT, false);
     mount(container, CACHE_CLAIM, "downloads", DOWNLOADS, false);
     mount(container, MEMORY_VOLUME, NULL, SHARED_MEMORY, false);
     if (!cargo->requirements)
@@ -144,10 +159,11 @@ static json_t *fetcher_new(const json_t *model, const Cargo *cargo) {
 /* It has the job's variables and mounts, which may name a package index or hold its password. */
 static json_t *installer_new(const json_t *model, const Cargo *cargo) {
     const char *image = json_string_at(model, "image");
+    g_autofree char *project = g_build_filename(FOLDER, cargo->project, NULL);
     json_t *installer =
         json_pack("{s:s, s:s, s:[s, s, s, s, s, s], s:s}", "name", INSTALL_CONTAINER, "image",
                   image, "command", "python3", ROOT "/" FETCHED_BUILDER, cargo->requirements,
-                  ENVIRONMENTS, PRIVATE_LAYER, image, "workingDir", FOLDER);
+                  ENVIRONMENTS, PRIVATE_LAYER, image, "workingDir", project);
     for (const char *const *field =
              CHOICES("env", "envFrom", "volumeMounts", "securityContext", "imagePullPolicy");
          *field; field++)
@@ -158,12 +174,9 @@ static json_t *installer_new(const json_t *model, const Cargo *cargo) {
     return installer;
 }
 
-void template_load(json_t *template, const char *image, const Cargo *cargo) {
-    json_auto_t *containers = containers_with(template, image);
-    const json_t *model = json_find(json_at(template, "spec.containers"), "image", image);
-    model = model ? model : json_array_get(containers, 0);
-    if (!model)
-        return;
+/* `model` is the one of `containers` that the init containers take after. */
+static void load_containers(json_t *template, const json_t *containers, const json_t *model,
+                            const Cargo *cargo) {
     EACH_ITEM(container, containers) {
         load_container(container, cargo);
     }
@@ -176,4 +189,59 @@ void template_load(json_t *template, const char *image, const Cargo *cargo) {
     json_array_insert_new(first, 0, fetcher_new(model, cargo));
     if (cargo->requirements)
         json_array_insert_new(first, 1, installer_new(model, cargo));
+}
+
+void template_load(json_t *template, const char *image, const Cargo *cargo) {
+    json_auto_t *containers = containers_with(template, image);
+    const json_t *model = json_find(json_at(template, "spec.containers"), "image", image);
+    model = model ? model : json_array_get(containers, 0);
+    if (model)
+        load_containers(template, containers, model, cargo);
+}
+
+static void load_outputs(json_t *template, json_t *container, const Cargo *cargo) {
+    if (json_is_at(container, "image", HOST_IMAGE))
+        json_put(container, "image", json_string(cargo->host_image));
+    if (!json_find(json_at(container, "env"), "name", "WHERRY_OUTPUT"))
+        json_array_insert_new(
+            json_edit_array(container, "env"), 0,
+            json_pack("{s:s, s:s}", "name", "WHERRY_OUTPUT", "value", POD_OUTPUT));
+    mount(container, OUTPUTS_CLAIM, cargo->output_path, POD_OUTPUT, false);
+    add_claim(template, OUTPUTS_CLAIM);
+}
+
+/* The master or a parameter server, which has Wherry's image and so no use for requirements. */
+static void load_trainer(json_t *job, const char *role, const Cargo *cargo) {
+    g_autofree char *path = g_strconcat("spec.replicaSpecs.", role, ".template", NULL);
+    json_t *template = json_edit_object(job, path);
+    g_autofree char *name = g_ascii_strdown(role, -1);
+    if (!json_array_size(json_at(template, "spec.containers")))
+        json_put(template, "spec.containers", json_pack("[{s:s}]", "name", name));
+    json_auto_t *first = json_pack("[O]", json_array_get(json_at(template, "spec.containers"), 0));
+    json_t *container = json_array_get(first, 0);
+    /* The user's volumes are laid out for their own image, whose user is as a rule root. */
+    if (has_own_volumes(template) && !json_at(template, "spec.securityContext") &&
+        !json_at(container, "securityContext"))
+        json_put(container, "securityContext.runAsUser", json_integer(0));
+    Cargo bare = *cargo;
+    bare.requirements = NULL;
+    if (cargo->blob && *json_string_or(job, "spec.settings.initialCheckpoint", "/") != '/')
+        load_containers(template, first, container, &bare);
+    else /* or it would take the workers', which it does not have */
+        json_put(container, "workingDir", json_string(POD_OUTPUT));
+    load_outputs(template, container, cargo);
+}
+
+void elastic_job_load(json_t *job, const char *image, const Cargo *cargo) {
+    json_t *template = json_at(job, "spec.replicaSpecs.Worker.template");
+    json_t *worker = json_array_get(json_at(template, "spec.containers"), 0);
+    /* The controller would not add this after the command that enters the environment. */
+    if (cargo->requirements && !json_at(worker, "command"))
+        json_put(worker, "command",
+                 json_pack("[s, s, s]", "python3", "-m", "wherry.elastic.worker"));
+    if (cargo->blob)
+        template_load(template, image, cargo);
+    load_outputs(template, worker, cargo);
+    load_trainer(job, "Master", cargo);
+    load_trainer(job, "PS", cargo);
 }

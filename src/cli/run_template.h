@@ -3,6 +3,11 @@
 #pragma once
 #include "base/json.h"
 
+#define POD_OUTPUT "/wherry/output"
+
+/* Whether this field of a job's spec holds its roles by name. */
+bool field_holds_roles(const char *field);
+
 /* An array of the job's own pod templates, which may be edited. A TrainJob has none. */
 json_t *job_templates(const json_t *job);
 
@@ -10,8 +15,10 @@ typedef struct {
     const char *wherry_image;
     const char *host_image;
     const char *namespace;
-    const char *blob;
+    const char *blob; /* NULL if no folder travels */
     const char *blob_secret;
+    const char *start;        /* where in the folder commands start */
+    const char *project;      /* where in it the requirements are */
     const char *requirements; /* the file that lists them, or NULL */
     const char *output_path;
     const json_t *variables; /* the user's, by name */
@@ -22,6 +29,9 @@ bool template_has_image(const json_t *template, const char *image);
 
 /* Gives the containers that have `image` the folder, its environment, the outputs and the cache. */
 void template_load(json_t *template, const char *image, const Cargo *cargo);
+
+/* The same for an ElasticJob. All its roles get the outputs, whatever their image. */
+void elastic_job_load(json_t *job, const char *image, const Cargo *cargo);
 
 /* Gives every container the variables of a Secret. */
 void template_add_secret(json_t *template, const char *secret);
