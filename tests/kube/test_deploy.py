@@ -136,7 +136,7 @@ def test_runtimes_are_the_local_ones_with_stock_images(cluster, make_wherry):
         ("overlays/load-balancer", {"CustomResourceDefinition", "Deployment"}, {"Ingress"}),
         ("overlays/ingress", {"CustomResourceDefinition", "Deployment", "Ingress"}, {"Secret"}),
         ("overlays/outside-server", {"CustomResourceDefinition", "Secret"}, {"Deployment"}),
-        ("overlays/other-operator", {"ClusterRole", "Deployment"}, {"CustomResourceDefinition"}),
+        ("overlays/other-operator", {"ClusterRole", "Deployment"}, {"Ingress"}),
     ],
 )
 def test_overlay_is_accepted(cluster, folder, has, lacks):
@@ -146,6 +146,12 @@ def test_overlay_is_accepted(cluster, folder, has, lacks):
     assert (service_type == "LoadBalancer") == folder.endswith("load-balancer")
     # A pod that the namespace's restricted policy would refuse is only a warning here.
     cluster.kubectl("apply", "-k", DEPLOY / folder, "--dry-run=server", "--warnings-as-errors")
+
+
+def test_another_operators_crds_are_left_alone(cluster):
+    objects = yaml.safe_load_all(cluster.kubectl("kustomize", DEPLOY / "overlays/other-operator"))
+    names = [each["metadata"]["name"] for each in objects if each["kind"].startswith("Custom")]
+    assert names == ["elasticjobs.wherry.dev"]
 
 
 def test_deployment_and_its_config_name_this_version(cluster, make_wherry):
@@ -165,7 +171,9 @@ def may(cluster, user, request, namespace):
 def test_server_has_no_more_rights_than_it_needs(cluster):
     assert may(cluster, SERVER, "update leases/wherry", "wherry-system")
     assert may(cluster, SERVER, "get crd/tfjobs.kubeflow.org", "default")
-    refused = ["get secrets", "list configmaps", "create tfjobs", "create leases", "list crd"]
+    assert may(cluster, SERVER, "create secrets", "default")
+    refused = [f"{verb} secrets" for verb in ["get", "list", "watch", "update", "patch", "delete"]]
+    refused += ["list configmaps", "create tfjobs", "create leases", "list crd"]
     refused += ["create pods --subresource=exec", "impersonate users", "create rolebindings"]
     assert [each for each in refused if may(cluster, SERVER, each, "default")] == []
     assert not may(cluster, SERVER, "update leases/another", "wherry-system")
@@ -178,5 +186,7 @@ def test_roles_of_a_namespace_cover_its_jobs(cluster, namespace, name):
     )
     until(lambda: may(cluster, "a", "watch pytorchjobs", namespace))
     assert may(cluster, "a", "create trainjobs", namespace) == (name != "view")
+    assert may(cluster, "a", "list elasticjobs", namespace)
+    assert may(cluster, "a", "patch elasticjobs --subresource=scale", namespace) == (name != "view")
     assert not may(cluster, "a", "patch tfjobs --subresource=status", namespace)
     assert not may(cluster, "a", "get tfjobs", "default")

@@ -75,11 +75,16 @@ static char *name_group(const json_t *job) {
     return g_strdup_printf("%.54s-%.8s", object_name(job), object_uid(job));
 }
 
+/* A spare waits for room by itself, except in a queue, which admits all of a job or none of it. */
+static bool is_in_group(const Training *training, const Replica *replica) {
+    return training->least_members &&
+           (!replica->is_spare || json_at(job_policy(training->job, "schedulingPolicy"), "queue"));
+}
+
 static void label(const Training *training, const Replica *replica, json_t *pod) {
     const char *job = object_name(training->job);
     object_set_label(pod, LABEL_JOB, job);
-    g_autofree char *group =
-        training->least_members && !replica->is_spare ? name_group(training->job) : NULL;
+    g_autofree char *group = is_in_group(training, replica) ? name_group(training->job) : NULL;
     object_set_label(pod, LABEL_GROUP, group);
     if (training->dialect > DIALECT_V1)
         return;

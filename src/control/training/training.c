@@ -163,12 +163,11 @@ static bool has_decider(const Training *training) {
     return false;
 }
 
-/* A queue admits all of a job or none of it, so there every replica stays in the group. */
-static void set_spares_apart(Training *training, const json_t *scheduling) {
+static void mark_spares(Training *training, const json_t *scheduling) {
     gint64 asked = json_integer_or(scheduling, "minAvailable", 0);
     training->least_members = MIN(MAX(asked, training->least_members), training->replicas->len);
     for (guint i = (guint)training->least_members; i < training->replicas->len; i++)
-        ((Replica *)training->replicas->pdata[i])->is_spare = !json_at(scheduling, "queue");
+        ((Replica *)training->replicas->pdata[i])->is_spare = true;
 }
 
 Training *training_describe(KindId kind, const json_t *job) {
@@ -195,7 +194,7 @@ Training *training_describe(KindId kind, const json_t *job) {
 
     const json_t *scheduling = job_policy(job, "schedulingPolicy");
     if (training_is_elastic(training)) {
-        set_spares_apart(training, scheduling);
+        mark_spares(training, scheduling);
         return training;
     }
     gint64 least = json_integer_or(scheduling, "minAvailable", training->least_members);

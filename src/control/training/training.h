@@ -48,7 +48,7 @@ typedef struct {
     char *pod_name;
     bool decides;  /* its success counts towards the job's */
     bool listens;  /* others need its address */
-    bool is_spare; /* it is above the least members, and waits for room outside their group */
+    bool is_spare; /* it is above the least members of an ElasticJob */
 } Replica;
 
 typedef struct Training Training;
