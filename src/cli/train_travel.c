@@ -12,6 +12,7 @@
 #define ZOOS ".wherry-zoo"
 
 void travel_clear(Travel *travel) {
+    g_free(travel->image);
     g_free(travel->zoo);
     g_free(travel->zoo_place);
     json_decref(travel->needed);
@@ -95,7 +96,7 @@ static void keep_outputs(const Site *site) {
         {{"output", "spec.settings.output"}, "model", {"Worker", "Worker"}},
         {{"tensorboard_log_dir", "spec.settings.tensorboardLogDir"},
          "tensorboard",
-         {"Master", "Worker"}},
+         {"Worker", "Worker"}},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(OUTPUTS); i++) {
         const char *path = json_string_at(site->job, OUTPUTS[i].setting.field);
@@ -110,13 +111,13 @@ static void keep_outputs(const Site *site) {
 }
 
 bool travel_plan(Travel *travel, const Site *site, bool may_have_reader, GError **error) {
-    const char *image = json_string_at(role_container(site->job, "Worker"), "image");
+    travel->image = g_strdup(json_string_at(role_container(site->job, "Worker"), "image"));
     travel->needed = json_array();
-    travel->load = (Load){image, {{NULL, ""}}, .needed = travel->needed};
+    travel->load = (Load){travel->image, {{NULL, ""}}, .needed = travel->needed};
     plan_zoo(travel, site);
     for (const PathSetting *setting = DATA; setting->flag; setting++) {
         if (!plan_input(travel, site, setting, "Worker",
-                        may_have_reader || !text_is(image, HOST_IMAGE), error))
+                        may_have_reader || !text_is(travel->image, HOST_IMAGE), error))
             return false;
     }
     if (!plan_input(travel, site, &INITIAL_CHECKPOINT, "Master", false, error))

@@ -5,7 +5,7 @@
 
 typedef struct {
     Load load; /* borrows the rest */
-    char *zoo, *zoo_place;
+    char *image, *zoo, *zoo_place;
     json_t *needed;
 } Travel;
 

@@ -1,5 +1,6 @@
 """What a person at a terminal sees, and what their keys do."""
 
+import json
 import os
 import re
 import select
@@ -7,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import PROGRAM
+from harness import PROGRAM, elastic_job, gate, role
 
 CONTROL_C = b"\x03"
 CONTROLS = re.compile(r"(\x1b\[[?\d;]*[A-Za-z]|\r|\n)")
@@ -143,3 +144,24 @@ def test_closing_the_terminal_that_started_the_server_changes_nothing(wherry, te
     wherry.write("go", "")
     assert wherry("logs", "-f", "a").stdout == "before\nafter\n"
     assert wherry.status()["pid"] == server
+
+
+def test_elastic_progress_is_one_line_below_the_others(wherry, terminal):
+    script = f"""
+        echo progress: epoch=1/2 records=10/100 rate=50 workers=1 version=1 left=9s; echo hello
+        {gate("end")}
+        echo progress: epoch=2/2 records=100/100 rate=70 loss=0.5 workers=1 version=9
+    """
+    manifest = elastic_job(
+        "a", wherry.folder, Master=role(script), PS=role("true"), Worker=role("true")
+    )
+    wherry.write("job.json", json.dumps(manifest))
+    shown = terminal("run", "-f", "job.json")
+    first = "epoch 1/2, 10%, 50 records/s, 1 worker, 9s left"
+    shown.expect("[master-0] hello", first)
+    assert shown.screen()[-1] == first
+    wherry.write("end", "")
+    assert shown.wait() == 0
+    assert [line for line in shown.screen() if "epoch" in line] == [
+        "epoch 2/2, 100%, 70 records/s, loss 0.5, 1 worker"
+    ]

@@ -8,6 +8,7 @@ import signal
 import socket
 import ssl
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import yaml
@@ -17,6 +18,7 @@ from harness import PROGRAM, ROOT, Wherry, until
 DEPLOY = ROOT / "deploy"
 WHERRY_IMAGE = "wherry:test"
 STOCK_IMAGE = "python:3.11"
+LARGE_AND_UNUSED = ("clang", "cuda", "jax", "mypy", "nvidia", "scipy", "torch", "triton", "xgboost")
 
 
 def free_port():
@@ -67,6 +69,18 @@ def make_wherry_image(cluster, folder, name=WHERRY_IMAGE):
         for variable in ["GIO_MODULE_DIR", "LD_LIBRARY_PATH"]:
             options += ["--env", f"{variable}=/usr/local/bin"]
     cluster.script("image", name, *options)
+
+
+def image_with_tensorflow(cluster):
+    """The stand-in node's images have all of .venv. For a kubelet it is copied in."""
+    options = []
+    if cluster.node == "kubelet":
+        options += ["--env", "PYTHONPATH=/opt/packages"]
+        for path in Path(sysconfig.get_path("purelib")).iterdir():
+            if not path.name.startswith(LARGE_AND_UNUSED):
+                options += ["--copy", f"{path}:/opt/packages/{path.name}"]
+    cluster.script("image", "tensorflow:test", *options)
+    return "tensorflow:test"
 
 
 class ClusterServer(Wherry):

@@ -1,30 +1,16 @@
 """The example, from its own folder, with the server's rights of deploy/ and an editor's."""
 
 import re
-import sysconfig
-from pathlib import Path
 
 import pytest
+from kube_harness import image_with_tensorflow
 
 from harness import ROOT
 
 MINUTES = 60
 FOLDER = ROOT / "examples/shakespeare"
-LARGE_AND_UNUSED = ("clang", "cuda", "jax", "mypy", "nvidia", "scipy", "torch", "triton", "xgboost")
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(15 * MINUTES)]
-
-
-def image_with_tensorflow(cluster):
-    """The stand-in node's images have all of .venv. For a kubelet it is copied in."""
-    options = []
-    if cluster.node == "kubelet":
-        options += ["--env", "PYTHONPATH=/opt/packages"]
-        for path in Path(sysconfig.get_path("purelib")).iterdir():
-            if not path.name.startswith(LARGE_AND_UNUSED):
-                options += ["--copy", f"{path}:/opt/packages/{path.name}"]
-    cluster.script("image", "tensorflow:test", *options)
-    return "tensorflow:test"
 
 
 def test_it_trains_and_its_checkpoint_comes_back(wherry, cluster):
