@@ -1,0 +1,73 @@
+"""Runs a tf.data input function over one minibatch of records at a time.
+
+Whatever it shuffles, drops or repeats then stays within that minibatch, which therefore means the
+same records on every attempt.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from wherry.data import Reader
+from wherry.elastic.framework import MOST_EXAMPLES_OF_A_RECORD, Batch, refuse_flood
+
+
+def _to_tensors(records: list[Any], types: object) -> object:
+    if isinstance(types, dict):
+        return {key: _to_tensors([each[key] for each in records], types[key]) for key in types}
+    if isinstance(types, (tuple, list)):
+        return tuple(_to_tensors(list(column), kind) for column, kind in zip(zip(*records), types))
+    return tf.convert_to_tensor(records, types)
+
+
+def _any_length(tensor: tf.Tensor) -> tf.TensorSpec:
+    return tf.TensorSpec([None, *tensor.shape[1:]], tensor.dtype)
+
+
+def _length(batch: Batch) -> tf.Tensor:
+    first = tf.nest.flatten(batch)[0]
+    return first.nrows() if isinstance(first, tf.RaggedTensor) else tf.shape(first)[0]
+
+
+class Input:
+    def __init__(self, function: Callable[..., tf.data.Dataset], mode: str, reader: Reader) -> None:
+        self._function = function
+        self._mode = mode
+        self._reader = reader
+        self._run: Callable[[object], tuple[Batch, tf.Tensor]] | None = None
+        self.spec: Any = None
+
+    def _apply(self, records: object) -> tuple[Batch, tf.Tensor]:
+        source = tf.data.Dataset.from_tensor_slices(records)
+        examples = self._function(source, self._mode, self._reader.metadata)
+        most = tf.cast(_length(records), tf.int64) * MOST_EXAMPLES_OF_A_RECORD
+        batches = examples.batch(most + 1).take(1)
+        self.spec = batches.element_spec
+        batch = batches.get_single_element()
+        return batch, tf.cast(_length(batch), tf.int64) > most
+
+    def _compile(self, records: object) -> Callable[[object], tuple[Batch, tf.Tensor]]:
+        try:
+            spec = tf.nest.map_structure(_any_length, records)
+            compiled = tf.function(self._apply, autograph=False).get_concrete_function(spec)
+        except Exception as error:
+            # If the fault is the function's own, it shows again below, with a plainer traceback.
+            print(f"the input function cannot be compiled, so it runs slowly: {error}"[:300])
+            return self._apply
+        return compiled  # type: ignore[no-any-return]
+
+    def make_batch(self, records: list[Any]) -> Batch | None:
+        tensors = _to_tensors(records, self._reader.output_types)
+        self._run = self._run or self._compile(tensors)
+        try:
+            batch, is_flood = self._run(tensors)
+        except tf.errors.InvalidArgumentError as error:
+            if "Dataset was empty" in error.message:
+                return None
+            raise
+        if is_flood:
+            raise refuse_flood()
+        return batch
