@@ -9,20 +9,28 @@ import tensorflow as tf
 from wherry.elastic import Mode
 
 
+def convolution(channels: int, size: int, seed: int) -> tf.keras.layers.Layer:
+    # With a seed, every run starts from the same weights, so runs can be compared.
+    start = tf.keras.initializers.GlorotUniform(seed)
+    return tf.keras.layers.Conv2D(
+        channels, size, strides=2, padding="same", activation="relu", kernel_initializer=start
+    )
+
+
 class CustomModel(tf.keras.Model):
     def __init__(self, channels: int = 16, **options: object) -> None:
         super().__init__(**options)
-        layers = tf.keras.layers
-        self.first = layers.Conv2D(channels, 5, strides=2, padding="same", activation="relu")
-        self.second = layers.Conv2D(2 * channels, 3, strides=2, padding="same", use_bias=False)
-        self.normalise = layers.BatchNormalization()
-        self.flatten = layers.Flatten()
-        self.head = layers.Dense(10)
+        self.first = convolution(channels, 5, seed=1)
+        self.second = convolution(2 * channels, 3, seed=2)
+        self.normalise = tf.keras.layers.BatchNormalization()
+        self.flatten = tf.keras.layers.Flatten()
+        self.head = tf.keras.layers.Dense(10, kernel_initializer="zeros")
 
     def call(self, features: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
         hidden = self.second(self.first(features["image"][..., tf.newaxis]))
-        hidden = tf.nn.relu(self.normalise(hidden, training=training))
-        return self.head(self.flatten(hidden))
+        hidden = self.normalise(hidden, training=training)
+        # The head has many inputs. Smaller ones keep it from jumping with each batch.
+        return self.head(self.flatten(hidden) / 4)
 
 
 def loss(labels: tf.Tensor, predictions: tf.Tensor) -> tf.Tensor:
@@ -30,7 +38,7 @@ def loss(labels: tf.Tensor, predictions: tf.Tensor) -> tf.Tensor:
 
 
 def optimizer() -> tf.keras.optimizers.Optimizer:
-    return tf.keras.optimizers.SGD(0.005)
+    return tf.keras.optimizers.SGD(0.02)
 
 
 def dataset_fn(dataset: tf.data.Dataset, mode: str, metadata: object) -> tf.data.Dataset:

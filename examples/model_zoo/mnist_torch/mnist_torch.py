@@ -18,15 +18,17 @@ class CustomModel(nn.Module):
         self.layers = nn.Sequential(
             nn.Conv2d(1, channels, 5, stride=2, padding=2),
             nn.ReLU(),
-            nn.Conv2d(channels, 2 * channels, 3, stride=2, padding=1, bias=False),
-            nn.BatchNorm2d(2 * channels),
+            nn.Conv2d(channels, 2 * channels, 3, stride=2, padding=1),
             nn.ReLU(),
+            nn.BatchNorm2d(2 * channels, momentum=0.01),
             nn.Flatten(),
-            nn.Linear(2 * channels * 7 * 7, 10),
         )
+        self.head = nn.Linear(2 * channels * 7 * 7, 10)
+        nn.init.zeros_(self.head.weight)
 
     def forward(self, features: dict[str, torch.Tensor]) -> torch.Tensor:
-        return self.layers(features["image"].unsqueeze(1))
+        # The head has many inputs. Smaller ones keep it from jumping with each batch.
+        return self.head(self.layers(features["image"].unsqueeze(1)) / 4)
 
 
 def loss(labels: torch.Tensor, predictions: torch.Tensor) -> torch.Tensor:
@@ -34,7 +36,7 @@ def loss(labels: torch.Tensor, predictions: torch.Tensor) -> torch.Tensor:
 
 
 def optimizer(parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
-    return torch.optim.SGD(parameters, lr=0.005)
+    return torch.optim.SGD(parameters, lr=0.02)
 
 
 def dataset_fn(records: list[bytes], mode: str, metadata: object) -> Iterator[object]:

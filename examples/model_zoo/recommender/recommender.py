@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import tensorflow as tf
-from wherry.elastic.keras_embedding import Embedding
 
 from wherry.data import Metadata
 from wherry.elastic import Mode
+from wherry.elastic.keras_embedding import Embedding
 
 IDS = ("user", "item", "category", "site")
 NUMBERS = ("price", "position")

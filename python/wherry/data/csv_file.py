@@ -15,12 +15,14 @@ from wherry.data.source import Source
 
 BLOCK_BYTES = 32 << 10
 
-_WITH_DECIMAL_COMMA = re.compile(r"\s*[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?\s*")
+_WITH_DECIMAL_COMMA = re.compile(
+    r"\s*[-+]?([1-9]\d{0,2}([.\s]\d{3})+|\d+|(?=,))(,\d+)?([eE][-+]?\d+)?\s*"
+)
 
 
 def _with_decimal_point(field: str) -> str:
     is_number = _WITH_DECIMAL_COMMA.fullmatch(field)
-    return field.replace(".", "").replace(",", ".") if is_number else field
+    return re.sub(r"[.\s]", "", field).replace(",", ".") if is_number else field
 
 
 def _positions(layout: Layout, columns: list[str] | None) -> list[int] | None:
@@ -92,29 +94,40 @@ class CsvFile:
             row.line, f"has {len(fields)} fields, but line {first} has {width}; {fix}"
         )
 
-    def _records(self, rows: list[Row], lines: list[str], first_line: int) -> list[Any]:
-        records = [self._fields(row) for row in rows]
-        if self._options.lines:
-            spans = (lines[row.line - first_line : row.last_line + 1 - first_line] for row in rows)
-            return ["".join(span).rstrip("\n") + "\n" for span in spans]
-        if self._positions:
-            records = [[fields[at] for at in self._positions] for fields in records]
-        if self._options.decimal == ",":
-            records = [list(map(_with_decimal_point, fields)) for fields in records]
-        return records
+    def _parse(self, text: str, line: int, wanted: slice) -> list[Any]:
+        lines = split_lines(text)
+        rows = [row for row in self._dialect.rows(lines, line) if row.fields != self._header]
+        records = [self._fields(row) for row in rows[wanted]]
+        if not self._options.lines:
+            return records
+        spans = (lines[row.line - line : row.last_line + 1 - line] for row in rows[wanted])
+        return ["".join(span).rstrip("\n") + "\n" for span in spans]
+
+    def _parse_quickly(self, text: str, count: int, wanted: slice) -> list[Any] | None:
+        """Parses only the wanted lines. None unless each line is one row of the right width."""
+        lines = text.removesuffix("\n").split("\n")
+        if len(lines) != count:
+            return None
+        records = list(self._dialect.reader(lines[wanted]))
+        if set(map(len, records)) != {self._layout.width}:
+            return None
+        return [line + "\n" for line in lines[wanted]] if self._options.lines else records
 
     def read(self, source: Source, start: int, end: int) -> list[Any]:
         first, last = bisect_right(self._numbers, start) - 1, bisect_left(self._numbers, end)
-        line, skip, count = self._lines[first], start - self._numbers[first], end - start
+        number, line = self._numbers[first], self._lines[first]
         data = source.read(self._offsets[first], self._offsets[last])
         text = unify_newlines(self._dialect.decode(data, line))
-        lines = split_lines(text)
-        if len(lines) == self._numbers[last] - self._numbers[first]:  # each line is a record
-            lines, line, skip = lines[skip : skip + count], line + skip, 0
-        rows = [row for row in self._dialect.rows(lines, line) if row.fields != self._header]
-        if len(rows) < skip + count:
+        wanted = slice(start - number, end - number)
+        records = self._parse_quickly(text, self._numbers[last] - number, wanted)
+        records = records or self._parse(text, line, wanted)
+        if len(records) != end - start:
             raise source.changed()
-        return self._records(rows[skip : skip + count], lines, line)
+        if self._positions:
+            records = [[fields[at] for at in self._positions] for fields in records]
+        if self._options.decimal == "," and not self._options.lines:
+            records = [list(map(_with_decimal_point, fields)) for fields in records]
+        return records
 
     def weight(self) -> int:
         return 24 * len(self._offsets)

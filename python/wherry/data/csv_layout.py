@@ -29,9 +29,9 @@ _OTHER_FORMATS = {
     b"\x1f\x8b": "packed by gzip",
 }
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]*', re.I)
-_NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[-+]?(\d([\d.,]|\s\d{3})*|[.,]\d+)([eE][-+]?\d+)?\s*")
 _ONE_NUMBER_WITH_COMMA = re.compile(
-    r"\s*[-+]?([\d.]*,\d+|\d{1,3}(,\d{3})+(\.\d+)?)([eE][-+]?\d+)?\s*"
+    r"\s*[-+]?((\d[\d.\s]*)?,\d+|\d{1,3}(,\d{3})+(\.\d+)?)([eE][-+]?\d+)?\s*"
 )
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "?", "-"}
 
@@ -123,7 +123,8 @@ def _refuse_unclear_numbers(dialect: Dialect, rows: list[Row], unused: set[int])
             raise dialect.error(
                 line,
                 f"has {text!r} in column {at + 1}; if that is a decimal comma, "
-                f"{advice('decimal=comma')}; decimal=point leaves such fields as they are",
+                f"{advice('decimal=comma')}; if commas group thousands, save the file "
+                "without them; decimal=point leaves such fields as they are",
             )
 
 

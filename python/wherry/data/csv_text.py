@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _csv
 import codecs
 import csv
 import io
@@ -84,9 +85,12 @@ class Dialect:
         offset = place.offset + len(text.encode(self.encoding))
         return Place(offset, place.line + unify_newlines(text).count("\n"))
 
+    def reader(self, lines: list[str]) -> _csv.Reader:
+        return csv.reader(lines, delimiter=self.sep, skipinitialspace=self.is_spaced, strict=True)
+
     def rows(self, lines: list[str], first_line: int) -> Iterator[Row]:
         """All but the empty rows."""
-        reader = csv.reader(lines, delimiter=self.sep, skipinitialspace=self.is_spaced, strict=True)
+        reader = self.reader(lines)
         line = first_line
         try:
             for fields in reader:

@@ -35,16 +35,17 @@ def _varint_at(data: bytes, at: int) -> tuple[int, int]:
 
 def _fields(data: bytes) -> Iterator[tuple[int, bytes]]:
     """Each field's number and bytes. Thus packed and unpacked numbers read alike."""
-    at = 0
-    while at < len(data):
-        tag, at = _varint_at(data, at)
+    at, end = 0, len(data)
+    while at < end:
+        # Most tags and sizes take one byte, and a call costs more than the rest of this loop.
+        tag, at = (data[at], at + 1) if data[at] < 0x80 else _varint_at(data, at)
         if tag & 7 == _DELIMITED:
-            size, at = _varint_at(data, at)
+            size, at = (data[at], at + 1) if data[at] < 0x80 else _varint_at(data, at)
         elif tag & 7 == _VARINT:
             size = _varint_at(data, at)[1] - at
         else:
             size = _FIXED_SIZES[tag & 7]
-        if at + size > len(data) or tag < 8:
+        if at + size > end or tag < 8:
             raise ValueError
         yield tag >> 3, data[at : at + size]
         at += size

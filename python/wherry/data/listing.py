@@ -8,9 +8,10 @@ import re
 
 from wherry.data.reader import DataError
 
-# What editors, file managers, Hadoop and Kubernetes leave beside data.
-_LITTER = re.compile(r"[._].*|~\$.*|.*~|thumbs\.db|desktop\.ini|lost\+found", re.I | re.S)
-_NOTES = re.compile(r"(readme|licen[cs]e)(\.txt)?|.*\.(md|json)", re.I)
+# What editors, file managers and Kubernetes leave in any folder.
+_LITTER = re.compile(r"\..*|__macosx|~\$.*|.*~|thumbs\.db|desktop\.ini|lost\+found", re.I | re.S)
+# What people, Hadoop and Spark put beside files of records.
+_NOTES = re.compile(r"_.*|(readme|licen[cs]e)(\.txt)?|.*\.(md|json)", re.I)
 
 
 def is_litter(name: str) -> bool:
