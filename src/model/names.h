@@ -56,6 +56,9 @@ enum { OWN_USER = 65532 }; /* that image's user and group */
 #define LABEL_GROUP "wherry.dev/group" /* a pod's PodGroup */
 #define LABEL_JOB "wherry.dev/job"     /* the name of a pod's job, whatever its kind */
 
+/* ElasticDL's scripts poll this label of the master: Pending, Running or Finished. */
+#define LABEL_MASTER_STATUS "status"
+
 /* Kueue itself suspends and resumes a job with this label. */
 #define LABEL_KUEUE_QUEUE "kueue.x-k8s.io/queue-name"
 

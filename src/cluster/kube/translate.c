@@ -68,7 +68,8 @@ json_t *pod_abridge(const json_t *pod) {
         copy_fields(brief, pod, PATHS("spec.schedulerName", "metadata.creationTimestamp"));
     copy_items(brief, pod, "metadata.ownerReferences", PATHS("apiVersion", "kind", "name", "uid"));
     copy_entries(brief, pod, "metadata.labels",
-                 PATHS(LABEL_JOB, LABEL_GROUP, LABEL_REPLICA_TYPE, LABEL_REPLICA_INDEX));
+                 PATHS(LABEL_JOB, LABEL_GROUP, LABEL_REPLICA_TYPE, LABEL_REPLICA_INDEX,
+                       LABEL_MASTER_STATUS));
     copy_entries(
         brief, pod, "metadata.annotations",
         PATHS(ANNOTATION_MAIN, ANNOTATION_REPLICA, ANNOTATION_ATTEMPT, ANNOTATION_STOPPED));

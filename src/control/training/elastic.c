@@ -149,6 +149,7 @@ static void configure_worker(const Training *training, const Replica *replica, j
 
 static void configure_master(const Training *training, const Role *role, json_t *pod) {
     g_autofree char *settings = json_compact(json_at(training->job, "spec.settings"));
+    object_set_label(pod, LABEL_MASTER_STATUS, "Pending");
     add_literal(pod, role, "WHERRY_SETTINGS", settings);
     pod_add_variable(pod, role->main, "WHERRY_SHARDS", "%d",
                      (int)training_role(training, "ps")->count);

@@ -35,6 +35,14 @@ static void discard(Planner *planner, json_t *object) {
         json_array_append(planner->plan->to_delete, object);
 }
 
+/* Returns the patch, to be filled in. */
+static json_t *patch(Planner *planner, const json_t *pod) {
+    json_t *changes = object_new(KIND_POD, object_namespace(pod), object_name(pod));
+    json_put(changes, "metadata.uid", json_text(object_uid(pod)));
+    json_array_append_new(planner->plan->to_patch, changes);
+    return changes;
+}
+
 /* Ends a pod's processes and keeps the pod. Kubernetes has no verb for that but a past deadline. */
 static void stop(Planner *planner, json_t *pod, const char *why) {
     if (pod_is_finished(pod) || object_is_deleting(pod) ||
@@ -44,11 +52,9 @@ static void stop(Planner *planner, json_t *pod, const char *why) {
         discard(planner, pod);
         return;
     }
-    json_t *stopped = object_new(KIND_POD, object_namespace(pod), object_name(pod));
-    json_put(stopped, "metadata.uid", json_text(object_uid(pod)));
+    json_t *stopped = patch(planner, pod);
     object_set_annotation(stopped, ANNOTATION_STOPPED, why);
     json_put(stopped, "spec.activeDeadlineSeconds", json_integer(1));
-    json_array_append_new(planner->plan->to_patch, stopped);
 }
 
 static json_t *missing_addresses(const Training *training, const json_t *addresses) {
@@ -240,6 +246,16 @@ static void announce_tolerated_failures(Planner *planner) {
     }
 }
 
+static void label_master(Planner *planner) {
+    const Observed *master = planner->observation->replicas;
+    const char *status = master->state == REPLICA_RUNNING     ? "Running"
+                         : master->state == REPLICA_SUCCEEDED ? "Finished"
+                                                              : NULL;
+    if (status && master->pod && !object_is_deleting(master->pod) &&
+        !text_is(object_label(master->pod, LABEL_MASTER_STATUS), status))
+        object_set_label(patch(planner, master->pod), LABEL_MASTER_STATUS, status);
+}
+
 static void plan_children(Planner *planner, const json_t *addresses) {
     json_t *progress = planner->progress;
     bool has_ended = json_at(progress, "completionTime") != NULL;
@@ -252,6 +268,8 @@ static void plan_children(Planner *planner, const json_t *addresses) {
         keep_running(planner, addresses);
         announce_tolerated_failures(planner);
     }
+    if (training_is_elastic(planner->training))
+        label_master(planner);
     bool stopped = (has_ended || is_suspended) && has_stopped(planner);
     planner->plan->release_addresses = stopped && !job_is_stopped(planner->training->job);
     json_put(progress, "stopped", json_boolean(stopped));
