@@ -145,9 +145,9 @@ json_t *train_job_build(const Invocation *invocation, GError **error) {
     json_put(job, "metadata.name", name ? json_string(name) : make_name(model_def ?: ""));
     json_put(job, "metadata.namespace", json_text(invocation_namespace(invocation)));
     json_put(job, "spec.settings", train_settings(invocation, error));
-    return json_at(job, "spec.settings") && read_counts(invocation, job, error) &&
-                   add_templates(invocation, job, error) &&
-                   read_relaunches(invocation, job, error) && run_job_place(invocation, job, error)
+    return json_at(job, "spec.settings") && add_templates(invocation, job, error) &&
+                   read_counts(invocation, job, error) && read_relaunches(invocation, job, error) &&
+                   run_job_place(invocation, job, error)
                ? json_incref(job)
                : NULL;
 }

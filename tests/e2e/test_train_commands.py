@@ -11,7 +11,7 @@ import yaml
 from harness import TOOLS, elastic_job, gate, job, role, until
 from train_harness import FLAGS, MODEL, planned, write_project
 
-IDLE = "trap 'exit 143' TERM; sleep 9999 & wait"
+IDLE = gate("end")
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_a_failure_gives_its_reason_and_fills_the_log_file(wherry):
 def test_describe_and_scale(wherry):
     said = (
         "echo progress: epoch=2/3 records=50/200 rate=3400 loss=0.125 workers=1 version=5 left=90s;"
-        f"echo evaluation: version=4 accuracy=0.98; {gate('end')}"
+        f"echo evaluation: version=4 accuracy=0.98; {IDLE}"
     )
     wherry.apply(
         elastic_job("a", wherry.folder, Master=role(said), PS=role(IDLE), Worker=role(IDLE))
@@ -54,7 +54,7 @@ def test_describe_and_scale(wherry):
 
 def test_results_are_named_and_can_start_another_job(wherry):
     saves = role('mkdir -p "$WHERRY_OUTPUT/checkpoints/version-1"')
-    manifest = elastic_job("a", wherry.folder, Master=saves, PS=role(IDLE), Worker=role(IDLE))
+    manifest = elastic_job("a", wherry.folder, Master=saves, PS=role("true"), Worker=role("true"))
     manifest["spec"]["settings"]["output"] = "exported"
     del manifest["spec"]["settings"]["checkpointDir"]
     said = wherry("run", "-f", "-", stdin=yaml.safe_dump(manifest)).stderr

@@ -8,7 +8,17 @@ import yaml
 
 from harness import job as other_job
 from harness import role
-from train_harness import FLAGS, claim, container, planned, pod, refusal, variables, write_project
+from train_harness import (
+    FLAGS,
+    MODEL,
+    claim,
+    container,
+    planned,
+    pod,
+    refusal,
+    variables,
+    write_project,
+)
 
 ROLES = ("Master", "PS", "Worker")
 TWO_CORES = {"capacity": {"cpu": 2, "memory": "16Gi"}}
@@ -19,6 +29,8 @@ ROOMY = {"capacity": {"cpu": 4, "memory": "16Gi"}}
 def wherry(make_wherry):
     made = make_wherry(TWO_CORES)
     write_project(made)
+    # Checking the data would import numpy in every command.
+    made.write("zoo/nets/small.py", MODEL + "    custom_data_reader = ...")
     return made
 
 
