@@ -2813,6 +2813,9 @@ spec:
                     format: int32
                     minimum: 0
                     type: integer
+                  feed:
+                    description: 'In place of datasetFn: one that takes CSV as lines.'
+                    type: string
                   gradsToWait:
                     description: Gradients in each synchronous update; 1 by default.
                     format: int32

@@ -13,9 +13,6 @@
 #define ROOT_VOLUME "wherry"
 #define MEMORY_VOLUME "wherry-shm"
 
-/* The user and group of Wherry's own image. */
-enum { WHERRY_USER = 65532 };
-
 static const char *const CONTAINER_LISTS[] = {"spec.initContainers", "spec.containers"};
 
 bool field_holds_roles(const char *field) {
@@ -81,7 +78,7 @@ static void add_claim(json_t *template, const char *claim) {
      * the user's own volumes, so with any of those it is the user's to set. */
     if (!has_own_volumes(template) && !json_at(template, "spec.securityContext"))
         json_put(template, "spec.securityContext",
-                 json_pack("{s:i, s:s}", "fsGroup", WHERRY_USER, "fsGroupChangePolicy",
+                 json_pack("{s:i, s:s}", "fsGroup", OWN_USER, "fsGroupChangePolicy",
                            "OnRootMismatch"));
     if (!json_find(json_at(template, "spec.volumes"), "name", claim))
         json_array_append_new(json_edit_array(template, "spec.volumes"),
@@ -150,7 +147,7 @@ static json_t *fetcher_new(const json_t *model, const Cargo *cargo) {
         carry_container_new(FETCH_CONTAINER, cargo->wherry_image, ROOT, cargo->blob_secret,
                             CHOICES("fetch", cargo->namespace, cargo->blob));
     /* The pod's own user may be root, which runAsNonRoot would refuse. */
-    json_put(fetcher, "securityContext.runAsUser", json_integer(WHERRY_USER));
+    json_put(fetcher, "securityContext.runAsUser", json_integer(OWN_USER));
     mount(fetcher, ROOT_VOLUME, NULL, ROOT, false);
     share_resources(fetcher, model);
     return fetcher;

@@ -54,7 +54,7 @@ const Flag TRAIN_FLAGS[] = {
     {"loss", 0, "NAME", "its name in the model's file (default: loss)", SETTINGS "loss"},
     {"optimizer", 0, "NAME", "likewise", SETTINGS "optimizer"},
     {"dataset_fn", 0, "NAME", "likewise; also --feed", SETTINGS "datasetFn"},
-    {"feed", 0, "NAME", NULL, SETTINGS "datasetFn"},
+    {"feed", 0, "NAME", NULL, SETTINGS "feed"},
     {"eval_metrics_fn", 0, "NAME", "likewise", SETTINGS "evalMetricsFn"},
     {"callbacks", 0, "NAME", "likewise", SETTINGS "callbacks"},
     {"custom_data_reader", 0, "NAME", "likewise", SETTINGS "customDataReader"},

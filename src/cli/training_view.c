@@ -70,11 +70,17 @@ static void say_place(const json_t *job, const char *what, const char *field, co
 }
 
 void training_say_results(Client *client, const json_t *job) {
-    if (!text_is(json_string_or(job, "spec.settings.mode", "train"), "train"))
+    const char *mode = json_string_or(job, "spec.settings.mode", "train");
+    if (text_is(mode, "evaluate"))
         return;
     bool is_here = client_is_local(client) && !client_is_cluster(client);
     json_auto_t *about = is_here ? api_get_about(client, job, "attempts", NULL) : NULL;
     const char *outputs = json_string_at(about, "output");
+    if (text_is(mode, "predict")) {
+        say_place(job, "unless the zoo has a processor for them, the predictions are",
+                  "spec.settings.output", "predictions", outputs);
+        return;
+    }
     say_place(job, "the model is", "spec.settings.output", "model", outputs);
     say_place(job, "its checkpoints are", "spec.settings.checkpointDir", "checkpoints", outputs);
 }

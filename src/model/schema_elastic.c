@@ -12,6 +12,7 @@ static const Schema SETTINGS = {SHAPE_OBJECT, .rule = rule_elastic_settings, .me
     {"loss", &STRING},
     {"optimizer", &STRING},
     {"datasetFn", &STRING},
+    {"feed", &STRING, .about = "In place of datasetFn: one that takes CSV as lines."},
     {"evalMetricsFn", &STRING},
     {"callbacks", &STRING},
     {"customDataReader", &STRING},

@@ -17,10 +17,11 @@ bool commit_has_all(const Master *master) {
 
 /* `counted` is false if the worker is to compute the same minibatch again. */
 static void answer(Peer *worker, bool counted) {
-    const Generation *state = &worker->master->state;
+    const Master *master = worker->master;
+    const Generation *state = &master->state;
     worker->is_held = false;
     worker->began = g_get_monotonic_time();
-    bool goes_on = worker->task && !state->trial && !commit_has_all(worker->master);
+    bool goes_on = worker->task && !master->trial.ledger && !commit_has_all(master);
     link_send(worker->link,
               json_pack("{s:b, s:b, s:I, s:I}", "counted", counted, "goOn", goes_on, "version",
                         (json_int_t)state->version, "sequence", (json_int_t)state->sequence));
@@ -133,8 +134,10 @@ void commit_judge(Peer *worker, const json_t *commit) {
     bool is_empty = json_true_at(commit, "empty");
     if (worker->work != WORK_TRAIN || !worker->session)
         return;
-    if (!task ||
-        (!is_empty && !master->settings.is_async && staleness > master->settings.tolerance)) {
+    worker->was_stale =
+        task && !is_empty && !master->settings.is_async && staleness > master->settings.tolerance;
+    *(worker->was_stale ? &master->progress.stale : &master->progress.fresh) += 1;
+    if (!task || worker->was_stale) {
         answer(worker, false);
         return;
     }
@@ -144,6 +147,7 @@ void commit_judge(Peer *worker, const json_t *commit) {
     }
     if (ledger_mark(master->state.training, task, json_integer_or(commit, "minibatch", -1))) {
         dispatch_renew(worker);
+        progress_count(master);
         close_if_done(master, task);
         if (!is_empty)
             add_to_group(worker, commit, staleness);

@@ -4,9 +4,9 @@
 #include "trainer/layout.h"
 #include "trainer/master.h"
 
-static void end_trial(Generation *state) {
-    g_clear_pointer(&state->trial, ledger_free);
-    g_clear_pointer(&state->metrics, g_array_unref);
+static void end_trial(Master *master) {
+    g_clear_pointer(&master->trial.ledger, ledger_free);
+    g_clear_pointer(&master->trial.metrics, g_array_unref);
 }
 
 /* Hanging up on workers is what refuses their older pushes: none outlives its connection. */
@@ -18,7 +18,11 @@ void course_roll_back(Master *master) {
             master_drop(peer);
     }
     Generation *state = &master->state;
-    end_trial(state);
+    /* Without training, the weights come back as they were, and what is done stays done. */
+    if (state->training) {
+        end_trial(master);
+        master->trial.version = -1;
+    }
     g_clear_pointer(&state->training, ledger_free);
     json_decref(state->model);
     json_decref(state->rates);
@@ -40,11 +44,11 @@ static Ledger *ledger_of(Master *master, const char *data, gint64 epochs, gint64
 static void begin_trial(Master *master) {
     Generation *state = &master->state;
     const char *data = master->settings.mode == MODE_PREDICT ? "prediction" : "validation";
-    if (!json_at(json_at(master->survey, "data"), data) || state->tried_version == state->version)
+    if (!json_at(json_at(master->survey, "data"), data) || master->trial.version == state->version)
         return;
-    state->tried_version = state->version;
-    state->trial = ledger_of(master, data, 1, -1);
-    state->metrics = g_array_new(FALSE, TRUE, sizeof(double));
+    master->trial.version = state->version;
+    master->trial.ledger = ledger_of(master, data, 1, -1);
+    master->trial.metrics = g_array_new(FALSE, TRUE, sizeof(double));
 }
 
 static bool restore_ledger(Master *master) {
@@ -72,12 +76,12 @@ static void open_shards(Master *master) {
     }
     Generation *state = &master->state;
     *state = (Generation){layout_place(model, master->shard_count), manifest != NULL,
-                          json_integer_or(manifest, "version", 0), .tried_version = -1};
+                          json_integer_or(manifest, "version", 0)};
     if (trains && !restore_ledger(master))
         return;
     master->generation = MAX(master->generation, json_integer_or(manifest, "generation", 0)) + 1;
     master->checkpoints.last = g_get_monotonic_time();
-    master->progress.printed = 0;
+    master->progress.printed = master->progress.first_seen = 0;
     bool with_optimizer = trains && manifest && layout_shares_optimizer(model, saved);
     if (manifest)
         master_note(master, "generation %d starts from %s%s", (int)master->generation, path,
@@ -97,14 +101,14 @@ void course_new_version(Master *master) {
     checkpoints->is_asked_for |=
         settings->checkpoint_steps && version % settings->checkpoint_steps == 0;
     checkpoints->is_due |= now - checkpoints->last >= settings->checkpoint_gap;
-    bool is_time = settings->evaluation_gap && now >= master->next_evaluation;
+    bool is_time = settings->evaluation_gap && now >= master->trial.next;
     if (is_time || (settings->evaluation_steps && version % settings->evaluation_steps == 0))
         begin_trial(master);
 }
 
 static void add_metrics(Peer *worker, const Buffer *payload) {
     Master *master = worker->master;
-    GArray *sums = master->state.metrics;
+    GArray *sums = master->trial.metrics;
     size_t count = payload->length / sizeof(double);
     if (sums->len && count && sums->len != count) {
         master_fail(master, "the metrics keep a state of changing size, which workers cannot add "
@@ -114,8 +118,10 @@ static void add_metrics(Peer *worker, const Buffer *payload) {
     g_array_set_size(sums, MAX(sums->len, count));
     for (size_t i = 0; i < count; i++)
         g_array_index(sums, double, i) += ((const double *)payload->bytes)[i];
-    for (gint64 i = 0; ledger_mark(master->state.trial, worker->task, i);)
+    for (gint64 i = 0; ledger_mark(master->trial.ledger, worker->task, i);)
         i++;
+    dispatch_time(worker, strlen(worker->task->done));
+    progress_count(master);
 }
 
 static void print_evaluation(Master *master, const json_t *result) {
@@ -124,7 +130,7 @@ static void print_evaluation(Master *master, const json_t *result) {
         g_string_append_printf(line, " %s=%s", name, json_string_value(value));
     }
     process_say("evaluation: version=%" G_GINT64_FORMAT "%s", master->state.version, line->str);
-    master->next_evaluation = g_get_monotonic_time() + master->settings.evaluation_gap;
+    master->trial.next = g_get_monotonic_time() + master->settings.evaluation_gap;
 }
 
 void course_take_result(Peer *worker, const json_t *result, const Buffer *payload) {
@@ -144,14 +150,16 @@ void course_take_result(Peer *worker, const json_t *result, const Buffer *payloa
     case WORK_INITIALIZE:
         commit_first_weights(worker);
         break;
+    case WORK_REHEARSE:
+        master->trial.is_rehearsed = true;
+        break;
     case WORK_SUMMARIZE:
         print_evaluation(master, result);
         if (master->settings.mode == MODE_EVALUATE)
-            progress_print(master);
-        end_trial(state);
+            progress_print_last(master);
+        end_trial(master);
         break;
     case WORK_EXPORT:
-        process_say("the model is in %s", json_string_or(result, "path", ""));
         state->is_exported = true;
         break;
     }
@@ -159,7 +167,9 @@ void course_take_result(Peer *worker, const json_t *result, const Buffer *payloa
 }
 
 static void finish(Master *master) {
-    progress_print(master);
+    if (master->status >= 0)
+        return;
+    progress_print_last(master);
     master_order(master, json_pack("{s:s}", "op", "finish"));
     EACH_WORKER(worker, master) {
         link_send(worker->link, json_pack("{s:s}", "op", "finish"));
@@ -184,20 +194,17 @@ static void drain(Master *master, bool is_ready, Peer *leaver) {
         master_drop(leaver);
 }
 
+/* The checkpoint comes first, since it is also the check that the weights are finite. */
 static Work wind_up(Master *master) {
-    Generation *state = &master->state;
-    if (state->training) {
+    const Generation *state = &master->state;
+    if (state->training && !state->is_exported) {
         commit_partial_group(master);
-        if (!saving_is_current(master))
-            master->checkpoints.is_asked_for = true;
-    }
-    if (!state->trial)
-        begin_trial(master);
-    if (state->trial)
-        return WORK_EVALUATE;
-    /* The checkpoint is also the check that the weights are finite. */
-    if (state->training && !state->is_exported)
+        master->checkpoints.is_asked_for |= !saving_is_current(master);
         return saving_is_current(master) ? WORK_EXPORT : WORK_NONE;
+    }
+    begin_trial(master);
+    if (master->trial.ledger)
+        return WORK_EVALUATE;
     finish(master);
     return WORK_NONE;
 }
@@ -224,12 +231,15 @@ static Work choose_work(Master *master) {
         return WORK_NONE;
     if (!state->has_weights)
         return WORK_INITIALIZE;
-    Work work = state->trial                                 ? WORK_EVALUATE
+    if (state->training && json_at(master->survey, "data.validation") &&
+        !master->trial.is_rehearsed)
+        return WORK_REHEARSE;
+    Work work = master->trial.ledger                         ? WORK_EVALUATE
                 : state->training && !commit_has_all(master) ? WORK_TRAIN
                                                              : wind_up(master);
     if (work != WORK_EVALUATE)
         return work;
-    bool has_tasks = ledger_epoch(state->trial) == 0;
+    bool has_tasks = ledger_epoch(master->trial.ledger) == 0;
     if (master->settings.mode != MODE_PREDICT)
         return has_tasks ? WORK_EVALUATE : WORK_SUMMARIZE;
     if (!has_tasks)

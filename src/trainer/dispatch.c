@@ -3,14 +3,14 @@
 enum { MOST_FAILURES = 3 };
 
 static const char *const WORK_NAMES[] = {
-    [WORK_NONE] = "wait",           [WORK_TRAIN] = "train",   [WORK_EVALUATE] = "evaluate",
-    [WORK_PREDICT] = "predict",     [WORK_SURVEY] = "survey", [WORK_INITIALIZE] = "initialize",
-    [WORK_SUMMARIZE] = "summarize", [WORK_EXPORT] = "export",
+    [WORK_NONE] = "wait",         [WORK_TRAIN] = "train",         [WORK_EVALUATE] = "evaluate",
+    [WORK_PREDICT] = "predict",   [WORK_SURVEY] = "survey",       [WORK_INITIALIZE] = "initialize",
+    [WORK_REHEARSE] = "rehearse", [WORK_SUMMARIZE] = "summarize", [WORK_EXPORT] = "export",
 };
 
 Ledger *dispatch_ledger(const Master *master) {
     if (master->work == WORK_EVALUATE || master->work == WORK_PREDICT)
-        return master->state.trial;
+        return master->trial.ledger;
     return master->work == WORK_TRAIN ? master->state.training : NULL;
 }
 
@@ -38,6 +38,12 @@ void dispatch_release(Peer *worker) {
     worker->task = NULL;
 }
 
+void dispatch_time(const Peer *worker, gint64 minibatches) {
+    Master *master = worker->master;
+    Micros each = (g_get_monotonic_time() - worker->began) / minibatches;
+    master->slowest = MAX(master->slowest - master->slowest / 8, each);
+}
+
 void dispatch_renew(Peer *worker) {
     Master *master = worker->master;
     Task *task = worker->task;
@@ -47,8 +53,7 @@ void dispatch_renew(Peer *worker) {
                 dispatch_release(other);
         }
     }
-    master->slowest =
-        MAX(master->slowest - master->slowest / 8, g_get_monotonic_time() - worker->began);
+    dispatch_time(worker, 1);
     task->lapses = 0;
     extend_lease(master, task);
 }
@@ -70,7 +75,8 @@ static bool is_available(const Master *master, Task *task) {
     EACH_WORKER(worker, master) {
         g_autofree char *what = worker->task == task ? describe(master, task) : NULL;
         if (what)
-            process_say("%s has stalled on %s, which goes to another worker", worker->name, what);
+            process_say("%s %s on %s, which goes to another worker", worker->name,
+                        worker->was_stale ? "gives only stale gradients" : "has stalled", what);
     }
     task->lapses++;
     return true;
@@ -106,6 +112,7 @@ static void assign(Peer *worker, Task *task) {
     const Master *master = worker->master;
     const Generation *state = &master->state;
     worker->is_idle = false;
+    worker->was_stale = false;
     worker->work = master->work;
     worker->task = task;
     worker->began = g_get_monotonic_time();
@@ -113,8 +120,8 @@ static void assign(Peer *worker, Task *task) {
     extend_lease(master, task);
     g_autoptr(GPtrArray) parts = parts_new();
     if (master->work == WORK_SUMMARIZE)
-        g_ptr_array_add(parts,
-                        g_bytes_new(state->metrics->data, state->metrics->len * sizeof(double)));
+        g_ptr_array_add(parts, g_bytes_new(master->trial.metrics->data,
+                                           master->trial.metrics->len * sizeof(double)));
     link_send_parts(worker->link,
                     json_pack("{s:s, s:I, s:I, s:I, s:I, s:s*, s:I, s:I, s:s*}", "op",
                               WORK_NAMES[master->work], "version", (json_int_t)state->version,

@@ -62,6 +62,29 @@ INLINED void update(const Step *step, size_t count, float *weights, float *const
     }
 }
 
+typedef float Eight __attribute__((vector_size(32), aligned(4)));
+
+/* A tile's twelve sums stay in registers. */
+INLINED void multiply(size_t rank, size_t tiles, const float *left, const float *right, float *rows,
+                      const float *wanted) {
+    for (size_t tile = 0; tile < tiles; tile++) {
+        Eight low[TILE_ROWS] = {0}, high[TILE_ROWS] = {0};
+        for (size_t i = 0; i < TILE_ROWS; i++)
+            __builtin_prefetch(wanted + (tile * TILE_ROWS + i) * TILE_COLUMNS, 0, 2);
+        for (size_t k = 0; k < rank; k++, right += TILE_COLUMNS) {
+            for (size_t i = 0; i < TILE_ROWS; i++) {
+                low[i] += left[k * TILE_ROWS + i] * ((const Eight *)right)[0];
+                high[i] += left[k * TILE_ROWS + i] * ((const Eight *)right)[1];
+            }
+        }
+        for (size_t i = 0; i < TILE_ROWS; i++) {
+            Eight *to = (Eight *)(rows + (i * tiles + tile) * TILE_COLUMNS);
+            to[0] = low[i];
+            to[1] = high[i];
+        }
+    }
+}
+
 #ifdef __x86_64__
 #include <xmmintrin.h>
 
@@ -80,34 +103,43 @@ __attribute__((target("avx2,fma"))) static void update_avx2(const Step *step, si
     update(step, count, weights, slots, gradient);
 }
 
-void kernel_update(const Step *step, size_t count, float *weights, float *const slots[MOST_SLOTS],
-                   const float *gradient) {
-    /* Moments of unused weights decay to denormal numbers, which are many times slower. */
-    enum { FLUSH_DENORMALS = 0x8040 };
-    unsigned modes = _mm_getcsr();
-    _mm_setcsr(modes | FLUSH_DENORMALS);
-    if (has_avx2)
-        update_avx2(step, count, weights, slots, gradient);
-    else
-        update(step, count, weights, slots, gradient);
-    _mm_setcsr(modes);
+__attribute__((target("avx2,fma"))) static void multiply_avx2(size_t rank, size_t tiles,
+                                                              const float *left, const float *right,
+                                                              float *rows, const float *wanted) {
+    multiply(rank, tiles, left, right, rows, wanted);
 }
+
+/* Moments of unused weights decay to denormal numbers, which are many times slower. */
+#define RUN_BEST(loop, ...)                                                                        \
+    do {                                                                                           \
+        enum { FLUSH_DENORMALS = 0x8040 };                                                         \
+        unsigned modes = _mm_getcsr();                                                             \
+        _mm_setcsr(modes | FLUSH_DENORMALS);                                                       \
+        has_avx2 ? loop##_avx2(__VA_ARGS__) : loop(__VA_ARGS__);                                   \
+        _mm_setcsr(modes);                                                                         \
+    } while (0)
 #else
 static const bool has_avx2 = false;
+#define RUN_BEST(loop, ...) loop(__VA_ARGS__)
+#endif
 
 void kernel_update(const Step *step, size_t count, float *weights, float *const slots[MOST_SLOTS],
                    const float *gradient) {
-    update(step, count, weights, slots, gradient);
+    RUN_BEST(update, step, count, weights, slots, gradient);
 }
-#endif
+
+void kernel_multiply(size_t rank, size_t tiles, const float *left, const float *right, float *rows,
+                     const float *wanted) {
+    RUN_BEST(multiply, rank, tiles, left, right, rows, wanted);
+}
 
 const char *kernel_path(void) {
     return has_avx2 ? "avx2" : "portable";
 }
 
-void kernel_add(size_t count, float *restrict to, float factor, const float *restrict from) {
+void kernel_add(size_t count, float *restrict to, const float *restrict from) {
     for (size_t i = 0; i < count; i++)
-        to[i] += factor * from[i];
+        to[i] += from[i];
 }
 
 bool kernel_all_finite(size_t count, const float *values) {

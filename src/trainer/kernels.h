@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MOST_SLOTS = 3 };
+enum { MOST_SLOTS = 3, TILE_ROWS = 6, TILE_COLUMNS = 16 };
 
 typedef enum { RULE_SGD, RULE_MOMENTUM, RULE_ADAGRAD, RULE_ADAM, RULE_AMSGRAD } Rule;
 
@@ -22,8 +22,13 @@ typedef struct {
 void kernel_update(const Step *step, size_t count, float *weights, float *const slots[MOST_SLOTS],
                    const float *gradient);
 
-/* to += factor * from */
-void kernel_add(size_t count, float *to, float factor, const float *from);
+/* Fills TILE_ROWS rows of `tiles` tiles with transpose(left) * right. `left` is `rank` by
+ * TILE_ROWS, and each tile of `right` is `rank` by TILE_COLUMNS. Meanwhile it fetches as much of
+ * `wanted`. */
+void kernel_multiply(size_t rank, size_t tiles, const float *left, const float *right, float *rows,
+                     const float *wanted);
+
+void kernel_add(size_t count, float *to, const float *from);
 
 bool kernel_all_finite(size_t count, const float *values);
 

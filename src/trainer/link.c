@@ -82,9 +82,12 @@ static gboolean on_readable(int fd, GIOCondition condition, void *data) {
     if (reading == READ_PART)
         return G_SOURCE_CONTINUE;
     link->received = 0;
+    g_autoptr(GError) error = NULL;
     json_auto_t *message = reading == READ_WHOLE
-                               ? json_loadb(link->message.bytes, link->message.length, 0, NULL)
+                               ? json_parse(link->message.bytes, link->message.length, &error)
                                : NULL;
+    if (error && !link->greeting_timer)
+        link_refuse(link, error->message);
     if (message) {
         link->hooks->heard(message, &link->payload, link->data);
         return G_SOURCE_CONTINUE;
@@ -133,6 +136,19 @@ static bool is_token(const char *given) {
     return text_is(theirs, ours);
 }
 
+void link_refuse(Link *link, const char *reason) {
+    link_send(link, json_pack("{s:o}", "refused", json_text(reason)));
+}
+
+void link_return_buffer(Link *link, Buffer *buffer) {
+    if (link->received == 0 && buffer->room > link->payload.room) {
+        buffer_clear(&link->payload);
+        link->payload = *buffer;
+        *buffer = (Buffer){0};
+    }
+    buffer_clear(buffer);
+}
+
 bool link_admit(Link *link, const json_t *greeting) {
     const char *refusal = NULL;
     if (!is_token(json_string_or(greeting, "token", "")))
@@ -140,7 +156,7 @@ bool link_admit(Link *link, const json_t *greeting) {
     else if (json_integer_or(greeting, "protocol", 0) != PROTOCOL)
         refusal = "the job's pods are of different releases of Wherry; suspend and resume it";
     if (refusal)
-        link_send(link, json_pack("{s:s}", "refused", refusal));
+        link_refuse(link, refusal);
     else
         link_trust(link);
     return !refusal;

@@ -33,6 +33,12 @@ void link_free(Link *link);
 /* Trusts the link if `greeting` has the job's token and our protocol, or else tells it why not. */
 bool link_admit(Link *link, const json_t *greeting);
 
+/* Says why the link is about to be freed, so that the other end does not try again. */
+void link_refuse(Link *link, const char *reason);
+
+/* Takes back a buffer that `heard` kept, for the next payload. */
+void link_return_buffer(Link *link, Buffer *buffer);
+
 /* All take `message`. A failure shows later, as `closed`. */
 void link_send(Link *link, json_t *message);
 /* `parts` holds GBytes, which are sent as they are then, not as they are now. */

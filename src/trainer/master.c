@@ -65,12 +65,15 @@ static bool greet(Peer *peer, const json_t *hello) {
     if (!link_admit(peer->link, hello))
         return false;
     if (is_shard && (index < 0 || index >= master->shard_count)) {
-        link_send(peer->link, json_pack("{s:s}", "refused", "the job has fewer servers"));
+        link_refuse(peer->link, "the job has fewer servers");
         return false;
     }
     /* Its forerunner's machine may have gone without a word. */
-    if (is_shard && master->shards[index])
+    if (is_shard && master->shards[index]) {
+        process_say("a new %s takes the place of the old", master->shards[index]->name);
+        link_refuse(master->shards[index]->link, "another has taken its place");
         master_drop(master->shards[index]);
+    }
     peer->name = g_strdup_printf("%s-%d", is_shard ? "ps" : "worker", (int)index);
     peer->is_shard = is_shard;
     peer->index = index;
@@ -85,10 +88,17 @@ static bool greet(Peer *peer, const json_t *hello) {
     return true;
 }
 
+static void lose(Peer *peer) {
+    if (peer->name)
+        process_say("%s has gone%s", peer->name,
+                    peer->task ? "; the rest of its task goes to another worker" : "");
+    master_drop(peer);
+}
+
 static void end_session(Master *master, gint64 session) {
     EACH_WORKER(worker, master) {
         if (worker->session == session) {
-            master_drop(worker);
+            lose(worker);
             return;
         }
     }
@@ -149,10 +159,7 @@ static void on_closed(void *data) {
     Master *master = peer->master;
     if (master->status >= 0)
         return;
-    if (peer->name)
-        master_note(master, "%s has gone%s", peer->name,
-                    peer->task ? "; the rest of its task goes to another worker" : "");
-    master_drop(peer);
+    lose(peer);
     course_advance(master);
 }
 
@@ -185,7 +192,7 @@ static bool start(Master *master, GError **error) {
     master->shard_count = MAX(process_number("WHERRY_SHARDS"), 1);
     master->shards = g_new0(Peer *, master->shard_count);
     master->progress.started = g_get_monotonic_time();
-    master->next_evaluation = master->progress.started + master->settings.evaluation_delay;
+    master->trial.next = master->progress.started + master->settings.evaluation_delay;
     int listener = saving_start(master, error) ? net_listen_as_master(error) : -1;
     if (listener < 0)
         return false;
@@ -197,7 +204,7 @@ static bool start(Master *master, GError **error) {
 
 int master_run(void) {
     /* Static, since it lasts as long as the process. */
-    static Master master = {.status = -1};
+    static Master master = {.trial.version = -1, .status = -1};
     g_autoptr(GError) error = NULL;
     if (!start(&master, &error))
         master_fail(&master, "%s", error->message);

@@ -20,6 +20,7 @@ typedef enum {
     WORK_PREDICT,
     WORK_SURVEY,
     WORK_INITIALIZE,
+    WORK_REHEARSE, /* the metrics, so that a fault in them does not wait for the end */
     WORK_SUMMARIZE,
     WORK_EXPORT,
 } Work;
@@ -45,6 +46,7 @@ typedef struct {
     Work work;
     Task *task;   /* NULL if what it does is no longer wanted of it */
     Micros began; /* its task or minibatch */
+    bool was_stale;
     bool is_held; /* its verdict waits for the rest of its group */
 } Peer;
 
@@ -57,11 +59,17 @@ typedef struct {
     gint64 grouped;  /* gradients that wait for the rest of their group */
     json_t *rates;
     Ledger *training;
-    Ledger *trial; /* of the evaluation or prediction under way, during which training waits */
-    GArray *metrics;
-    gint64 tried_version;
     bool is_exported;
 } Generation;
+
+/* An evaluation or a prediction. Training waits for it, so that it is all of one version. */
+typedef struct {
+    Ledger *ledger; /* NULL unless one is under way */
+    GArray *metrics;
+    gint64 version; /* of the last that began, or -1 */
+    Micros next;
+    bool is_rehearsed;
+} Trial;
 
 typedef struct {
     json_t *own;      /* this job's, as checkpoints_list gives them */
@@ -81,6 +89,12 @@ typedef struct {
     double loss_sum, loss;
     gint64 losses;
     bool has_loss;
+    gint64 first_records; /* when this master first saw one done, at `first_seen` */
+    Micros first_seen, last_seen;
+    gint64 fresh, stale; /* gradients */
+    bool has_advised;
+    Micros waiting_since;
+    char *awaited; /* what it last said that it waits for */
 } Progress;
 
 struct Master {
@@ -92,10 +106,10 @@ struct Master {
     json_t *survey; /* what only Python can know: the data's sources and the model */
     gint64 generation;
     Generation state;
+    Trial trial;
     Work work;
     Task chore;
     Micros slowest; /* of recent minibatches */
-    Micros next_evaluation;
     guint release_timer;
     Checkpoints checkpoints;
     Progress progress;
@@ -124,6 +138,7 @@ void course_take_result(Peer *worker, const json_t *result, const Buffer *payloa
 Ledger *dispatch_ledger(const Master *master); /* of the present work, or NULL */
 void dispatch_tasks(Master *master);
 void dispatch_release(Peer *worker);
+void dispatch_time(const Peer *worker, gint64 minibatches); /* that it has just done */
 void dispatch_renew(Peer *worker);
 void dispatch_close(Master *master, Task *task);
 void dispatch_take_failure(Peer *worker, const json_t *report);
@@ -144,5 +159,6 @@ void saving_take_report(Peer *shard, const json_t *report);
 void saving_abandon(Master *master);
 
 /* progress.c */
-void progress_print(Master *master);
+void progress_count(Master *master); /* after records are done */
+void progress_print_last(Master *master);
 void progress_tick(Master *master);

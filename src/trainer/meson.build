@@ -18,6 +18,7 @@ sources = files(
   'parameters.c',
   'pool.c',
   'process.c',
+  'product.c',
   'progress.c',
   'push.c',
   'rows.c',

@@ -87,6 +87,7 @@ void parameters_free(Parameters *parameters) {
         rows_clear(&each->row_sums);
         g_free(each->sum);
         g_free(each->row_changed);
+        g_free(each->block_changed);
     }
     g_free(parameters->tensors);
     region_clear(&parameters->region);
@@ -133,11 +134,24 @@ void table_read(const Tensor *tensor, gint64 id, bool only_known, float *row) {
         first_values(tensor, id, row);
 }
 
+enum { ROWS_IN_BLOCK = 64 };
+
+void tensor_mark_row(Tensor *tensor, size_t row, guint32 stamp) {
+    if (!tensor->row_changed) {
+        size_t rows = tensor->elements / tensor->width;
+        tensor->row_changed = g_new0(guint32, rows);
+        tensor->block_changed = g_new0(guint32, rows / ROWS_IN_BLOCK + 1);
+    }
+    tensor->row_changed[row] = tensor->block_changed[row / ROWS_IN_BLOCK] = stamp;
+}
+
 static gint64 add_changed_rows(const Tensor *tensor, guint32 since, GPtrArray *parts) {
     GString *ids = g_string_new(NULL), *values = g_string_new(NULL);
     gint64 rows = tensor->elements / tensor->width, count = 0;
     for (gint64 row = 0; row < rows; row++) {
-        if (tensor->row_changed[row] <= since)
+        if (tensor->block_changed[row / ROWS_IN_BLOCK] <= since)
+            row += ROWS_IN_BLOCK - 1;
+        if (row >= rows || tensor->row_changed[row] <= since)
             continue;
         g_string_append_len(ids, (char *)&row, sizeof row);
         g_string_append_len(values, (char *)(tensor->values + row * tensor->width),

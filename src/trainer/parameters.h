@@ -37,7 +37,7 @@ typedef struct {
 
     /* The stamps of the last changes, so that a worker far away is sent only what it lacks. */
     guint32 changed;
-    guint32 *row_changed;
+    guint32 *row_changed, *block_changed;
 } Tensor;
 
 typedef struct {
@@ -62,6 +62,8 @@ float *table_row(Tensor *tensor, gint64 id);
 /* Copies a row out without making it. One that is not made has the values that it will start
  * with, or with `only_known` zeros. */
 void table_read(const Tensor *tensor, gint64 id, bool only_known, float *row);
+
+void tensor_mark_row(Tensor *tensor, size_t row, guint32 stamp);
 
 /* Adds to `parts` all that changed after the stamp `since`, and returns what it is: pairs of a
  * tensor and a count of rows, or -1 for the whole of it. Rows are their ids, then their values. */

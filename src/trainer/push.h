@@ -3,16 +3,20 @@
 #include "trainer/link.h"
 #include "trainer/parameters.h"
 
+typedef enum { FORM_WHOLE, FORM_ROWS, FORM_PRODUCT } Form;
+
 typedef struct {
     Tensor *tensor;
-    gint64 rows; /* -1 for the whole tensor */
+    Form form;
+    gint64 count; /* of rows, or the product's rank */
     const gint64 *ids;
-    const float *values;
+    const float *left;
+    const float *values; /* or the product's right */
 } Piece;
 
-/* Fills `pieces` from a payload, which they point into. It is `count` pairs of 64-bit numbers, a
- * tensor and its rows, and then for each pair any ids and its values, padded to 8 bytes. With a
- * `slot`, the values of whole tensors are there instead, laid out as the weights are. */
+/* Fills `pieces` from a payload, which they point into. It is `count` triples of 64-bit numbers
+ * (tensor, form, count), and then the arrays of each, padded to 8 bytes. With a `slot`, the values
+ * of whole tensors are there instead, laid out as the weights are. */
 bool push_read(const Parameters *parameters, const Buffer *payload, gint64 count,
                const Region *slot, GArray *pieces);
 

@@ -25,6 +25,7 @@ static bool find_start(Master *master, GError **error) {
         g_autofree char *path =
             checkpoint_path(settings->checkpoint_folder, version_of(last_of(checkpoints->own)));
         checkpoints->newest = checkpoint_read(path, error);
+        master->trial.is_rehearsed = true;
         master->survey = json_incref(json_at(checkpoints->newest, "survey"));
     } else if (settings->initial_checkpoint) {
         checkpoints->newest = checkpoint_read_newest(settings->initial_checkpoint, error);
@@ -56,7 +57,9 @@ bool saving_start(Master *master, GError **error) {
                          folder, folder);
     /* A folder that cannot be written is better found now than after a minute's work. */
     g_autofree char *draft = checkpoint_begin(folder, master->job, error);
-    return draft && tree_remove(draft);
+    if (draft)
+        tree_remove(draft);
+    return draft != NULL;
 }
 
 bool saving_resumes(const Master *master) {

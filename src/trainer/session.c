@@ -33,6 +33,9 @@ static bool hold_push(Session *session, const json_t *message, Buffer *payload) 
                   json_integer_or(message, "pieces", 0), &session->slot, session->pieces);
     if (session->has_push)
         link_send(session->link, json_object());
+    else
+        link_refuse(session->link, "a gradient does not fit its tensor; look for an id that is "
+                                   "beyond the size of an embedding");
     return session->has_push;
 }
 
@@ -42,6 +45,9 @@ static void answer_pull(Session *session) {
         json_integer_or(session->pull, "sequence", 0) > shard->sequence)
         return;
     json_auto_t *pull = g_steal_pointer(&session->pull);
+    /* The worker has had its verdict, so its push has been applied or never will be. */
+    session->has_push = false;
+    link_return_buffer(session->link, &session->payload);
     if (session->is_local) {
         link_send(session->link, json_object());
         return;

@@ -60,7 +60,7 @@ def test_settings_in_every_spelling(wherry):
     given = [(flag, key, value) for value, (flag, key) in enumerate(numbers.items(), 11)]
     given += [
         ("model_params", "modelParams", "a=1; b='$(HOME)'"),
-        ("feed", "datasetFn", "loss"),
+        ("feed", "feed", "loss"),
         ("validation_data", "validationData", "data/*.csv"),
         ("checkpoint_dir", "checkpointDir", "kept"),
         ("checkpoint_dir_for_init", "initialCheckpoint", "saved/version-3"),

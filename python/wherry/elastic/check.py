@@ -27,12 +27,13 @@ _HELPERS = {
     "loss": ("loss", "loss"),
     "optimizer": ("optimizer", "optimizer"),
     "datasetFn": ("dataset_fn", "dataset_fn"),
+    "feed": ("feed", "feed"),
     "evalMetricsFn": ("eval_metrics_fn", "eval_metrics_fn"),
     "callbacks": ("callbacks", "callbacks"),
     "customDataReader": ("custom_data_reader", "custom_data_reader"),
     "predictionOutputsProcessor": ("prediction_outputs_processor", "PredictionOutputsProcessor"),
 }
-_NOT_MODELS = {"feed", *(usual for _, usual in _HELPERS.values())}
+_NOT_MODELS = {usual for _, usual in _HELPERS.values()}
 
 
 class RefusalError(Exception):

@@ -20,7 +20,17 @@ from wherry.elastic.zoo import Zoo
 Batch = Any
 
 MOST_EXAMPLES_OF_A_RECORD = 1000
-_RUNNING_MEANS = ("moving_mean", "moving_variance", "running_mean", "running_var")
+# Of batch normalisation, and of PyTorch's spectral normalisation.
+_AVERAGED = (
+    "moving_mean",
+    "moving_variance",
+    "running_mean",
+    "running_var",
+    "._u",
+    "._v",
+    "weight_u",
+    "weight_v",
+)
 
 
 class Step(NamedTuple):
@@ -70,14 +80,21 @@ class Framework(ABC):
     @abstractmethod
     def export(self, folder: Path) -> None: ...
 
+    def state_role(self, name: str, dtype: str) -> str:
+        """How the shards merge what minibatches do to a tensor that is not trained."""
+        if "int" in dtype or dtype == "bool":
+            return "count"
+        if dtype not in ("float32", "float16", "bfloat16"):
+            raise refuse_type(name, dtype)
+        averaged = (*_AVERAGED, *(self.zoo.find("averagedState") or ()))
+        return "mean" if name.endswith(averaged) else "sum"
 
-def state_role(name: str, dtype: str) -> str:
-    """How the shards merge what minibatches do to a tensor that is not trained."""
-    if "int" in dtype or dtype == "bool":
-        return "count"
-    if dtype not in ("float32", "float16", "bfloat16"):
-        raise refuse_type(name, dtype)
-    return "mean" if name.endswith(_RUNNING_MEANS) else "sum"
+
+def refuse_change(name: str) -> RefusedError:
+    return RefusedError(
+        f"the model assigns to {name}, which only the parameter server may change; leave out what "
+        "does that, such as max_norm or SpectralNormalization"
+    )
 
 
 def refuse_type(name: str, dtype: str) -> RefusedError:

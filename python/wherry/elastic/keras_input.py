@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from wherry.data import Reader
 from wherry.elastic.framework import MOST_EXAMPLES_OF_A_RECORD, Batch, refuse_flood
+from wherry.elastic.keras_compile import Compiled
 
 
 def _to_tensors(records: list[Any], types: object) -> object:
@@ -20,7 +21,7 @@ def _to_tensors(records: list[Any], types: object) -> object:
         return {key: _to_tensors([each[key] for each in records], types[key]) for key in types}
     if isinstance(types, (tuple, list)):
         return tuple(_to_tensors(list(column), kind) for column, kind in zip(zip(*records), types))
-    return tf.convert_to_tensor(records, types)
+    return tf.constant(records, types)
 
 
 def _any_length(tensor: tf.Tensor) -> tf.TensorSpec:
@@ -52,18 +53,18 @@ class Input:
     def _compile(self, records: object) -> Callable[[object], tuple[Batch, tf.Tensor]]:
         try:
             spec = tf.nest.map_structure(_any_length, records)
-            compiled = tf.function(self._apply, autograph=False).get_concrete_function(spec)
+            return Compiled(self._apply, [spec], in_one_thread=True, autograph=False)
         except Exception as error:
             # If the fault is the function's own, it shows again below, with a plainer traceback.
             print(f"the input function cannot be compiled, so it runs slowly: {error}"[:300])
             return self._apply
-        return compiled  # type: ignore[no-any-return]
 
     def make_batch(self, records: list[Any]) -> Batch | None:
         tensors = _to_tensors(records, self._reader.output_types)
-        self._run = self._run or self._compile(tensors)
         try:
-            batch, is_flood = self._run(tensors)
+            with tf.device("CPU"):
+                self._run = self._run or self._compile(tensors)
+                batch, is_flood = self._run(tensors)
         except tf.errors.InvalidArgumentError as error:
             if "Dataset was empty" in error.message:
                 return None

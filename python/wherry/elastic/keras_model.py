@@ -20,17 +20,21 @@ from wherry.elastic.framework import (
     Batch,
     Framework,
     Step,
+    refuse_change,
     refuse_type,
     refuse_unlabelled,
-    state_role,
 )
+from wherry.elastic.keras_compile import Compiled
 from wherry.elastic.keras_embedding import Embedding
 from wherry.elastic.keras_export import export_keras
 from wherry.elastic.keras_input import Input
 from wherry.elastic.keras_metrics import KerasMetrics
 from wherry.elastic.keras_optimizer import describe_optimizer, optimizer_groups
-from wherry.elastic.shards import Push, Rows, Shards
+from wherry.elastic.shards import Piece, Product, Push, Rows, Shards
 from wherry.elastic.wire import Message
+
+# A product is worth the parameter server's time only if it is large, and of few examples.
+_LEAST_SIDE, _MOST_RANK = 256, 64
 
 
 def _unique(names: list[str]) -> list[str]:
@@ -47,6 +51,27 @@ def _in_place(array: np.ndarray, dtype: str) -> tf.Tensor | None:
     if dtype != "float32" or not array.size or not hasattr(array, "__dlpack__"):
         return None
     return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
+
+
+def _smallest_form(gradient: tf.Tensor | tf.IndexedSlices, may_factor: bool) -> object:
+    if isinstance(gradient, tf.IndexedSlices):
+        return Rows(gradient.indices, gradient.values)
+    source = gradient.op
+    is_product = source.type == "MatMul" and not source.get_attr("transpose_b")
+    if is_product and source.get_attr("transpose_a") and may_factor:
+        return Product(*source.inputs)
+    return gradient
+
+
+def _to_arrays(piece: object) -> Piece:
+    if isinstance(piece, (Rows, Product)):
+        return type(piece)(*map(np.asarray, piece))
+    return np.asarray(piece)
+
+
+def _has_one_core() -> bool:
+    is_narrow = os.environ.get("TF_NUM_INTRAOP_THREADS") == "1"
+    return is_narrow and not tf.config.list_logical_devices("GPU")
 
 
 class KerasModel(Framework):
@@ -79,7 +104,10 @@ class KerasModel(Framework):
         trained = {id(variable) for variable in self.model.trainable_weights}
         self._trained = [i for i, each in enumerate(self._weights) if id(each) in trained]
         self._tensors = self._describe_tensors()
-        self._steps: dict[str, Callable[..., Any]] = {}
+        self._factored = {
+            i for i in self._trained if min(self._weights[i].shape, default=0) >= _LEAST_SIDE
+        }
+        self._steps: dict[str, Compiled] = {}
         if mode != Mode.TRAINING:
             return {"tensors": self._tensors}
         self._optimizer = self.zoo.need("optimizer")()
@@ -105,11 +133,12 @@ class KerasModel(Framework):
         for index, (name, variable) in enumerate(zip(names, self._weights)):
             if index in trained and variable.dtype != "float32":
                 raise refuse_type(name, variable.dtype)
-            role = "trained" if index in trained else state_role(name, variable.dtype)
+            role = "trained" if index in trained else self.state_role(name, variable.dtype)
             tensors.append({"name": name, "role": role, "shape": list(variable.shape)})
         for name, table in zip(names[len(tensors) :], self._tables):
             row = {"shape": [table.output_dim], "start": table.describe_start()}
-            tensors.append({"name": name, "role": "table", "optimizer": 0, **row})
+            group = {"optimizer": 0} if table.trainable else {}
+            tensors.append({"name": name, "role": "table", **group, **row})
         return tensors
 
     def first_weights(self) -> Push:
@@ -149,7 +178,7 @@ class KerasModel(Framework):
         tape = tf.GradientTape()
 
         def watched_rows(index: int, table: Embedding, ids: tf.Tensor) -> tf.Tensor:
-            rows = self._fetch_rows(index, False, ids)
+            rows = self._fetch_rows(index, not table.trainable, ids)
             if table.trainable:
                 tape.watch(rows)
                 used.append((index, ids, rows))
@@ -171,18 +200,17 @@ class KerasModel(Framework):
             if uses:
                 ids, gradients = zip(*uses)
                 given[index] = tf.IndexedSlices(tf.concat(gradients, 0), tf.concat(ids, 0))
+        flat = {i: _smallest_form(each, i in self._factored) for i, each in given.items()}
         for index, variable in enumerate(self._weights):
             new = scope.get_current_value(variable)
-            if self._tensors[index]["role"] != "trained" and new is not values[index]:
-                given[index] = self._change(index, values[index], new)
-        flat = {
-            index: (each.indices, each.values) if isinstance(each, tf.IndexedSlices) else each
-            for index, each in given.items()
-        }
+            if new is not values[index]:
+                flat[index] = self._change(index, values[index], new)
         return loss, [scope.get_current_value(each) for each in self._private], flat
 
     def _change(self, index: int, old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
         role = self._tensors[index]["role"]
+        if role == "trained":
+            raise refuse_change(self._tensors[index]["name"])
         dtype = tf.int64 if role == "count" else tf.float32
         return tf.cast(new, dtype) if role == "mean" else tf.cast(new, dtype) - tf.cast(old, dtype)
 
@@ -190,13 +218,13 @@ class KerasModel(Framework):
     def _loss(self) -> Callable[..., tf.Tensor]:
         return self.zoo.need("loss")  # type: ignore[no-any-return]
 
-    def _compiled(self, mode: str, function: Callable[..., Any], spec: object) -> Any:  # noqa: ANN401
+    def _compiled(self, mode: str, function: Callable[..., Any], spec: object) -> Compiled:
         if mode not in self._steps:
             specs = [
                 [tf.TensorSpec(each.shape, each.dtype) for each in variables]
                 for variables in (self._weights, self._private)
             ]
-            self._steps[mode] = tf.function(function).get_concrete_function(*specs, spec)
+            self._steps[mode] = Compiled(function, [*specs, spec], _has_one_core())
         return self._steps[mode]
 
     def _rate(self, version: int) -> float:
@@ -216,14 +244,20 @@ class KerasModel(Framework):
         mode = Mode.TRAINING
         step = self._compiled(mode, self._differentiate, self._inputs[mode].spec)
         # A change is reckoned from a value that stands still meanwhile.
-        changing = [i for i in step.structured_outputs[2] if self._tensors[i]["role"] == "sum"]
+        changing = [i for i in step.outputs[2] if self._tensors[i]["role"] == "sum"]
         loss, self._private_values, given = step(
             self._values(changing), self._private_values, batch
         )
-        push: Push = {
-            index: Rows(*map(np.asarray, each)) if isinstance(each, tuple) else np.asarray(each)
-            for index, each in given.items()
+        push = {index: _to_arrays(each) for index, each in given.items()}
+        wide = {
+            index
+            for index, each in push.items()
+            if isinstance(each, Product) and not 0 < len(each.left) <= _MOST_RANK
         }
+        if wide:
+            self._factored -= wide
+            del self._steps[mode]
+            return self.train(batch, version)
         return Step(float(np.asarray(loss)), [self._rate(version)] * 2, push)
 
     def _infer(self, values: list[tf.Tensor], private: list[tf.Tensor], features: object) -> object:

@@ -47,7 +47,7 @@ def describe_optimizer(optimizer: keras.Optimizer) -> list[Message]:
                 f"the parameter server lacks {option}, which {type(optimizer).__name__} was given; "
                 "leave it out (it has clipvalue, weight_decay and --grads_to_wait)"
             )
-    plain = {"framework": "keras", "clip": optimizer.clipvalue or 0, **rule}
+    plain = {"framework": "keras", "clip": min(optimizer.clipvalue or 0, 1e38), **rule}
     return [{**plain, "decay": optimizer.weight_decay or 0}, plain]
 
 

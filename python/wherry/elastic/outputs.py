@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,10 @@ import numpy as np
 from wherry.elastic.faults import RefusedError, crash_point
 
 MARKER = "wherry-export.json"
+_OF_AN_EXPORT = {
+    *(MARKER, "model.keras", "model.weights.h5", "model.pt"),
+    *("saved_model.pb", "fingerprint.pb", "keras_metadata.pb", "variables", "assets"),
+}
 
 
 def place(given: str | None, usual_name: str) -> Path:
@@ -22,13 +26,18 @@ def place(given: str | None, usual_name: str) -> Path:
     return Path(given or Path(os.environ["WHERRY_OUTPUT"], usual_name)).resolve()
 
 
-def check_replaceable(folder: Path) -> None:
+def check_replaceable(folder: Path, other_paths: Iterable[str] = ()) -> None:
     """An export replaces an earlier export, and nothing else."""
-    if os.path.ismount(folder):
-        raise RefusedError(f"--output {folder} is a volume; name a folder inside it")
-    is_export = (folder / MARKER).exists() or (folder / "saved_model.pb").exists()
-    if folder.exists() and not is_export and (not folder.is_dir() or any(folder.iterdir())):
-        raise RefusedError(f"--output {folder} holds other files; name a new or empty folder")
+    if os.path.ismount(folder) or folder.is_file():
+        raise RefusedError(f"--output {folder} is a volume or a file; name a new folder")
+    for path in other_paths:
+        if Path(path).resolve().is_relative_to(folder):
+            raise RefusedError(
+                f"{path} is inside --output, which the model replaces; give --output={folder}/model"
+            )
+    names = {path.name for path in folder.iterdir()} if folder.exists() else set()
+    if others := names - _OF_AN_EXPORT if names & {MARKER, "saved_model.pb"} else names:
+        raise RefusedError(f"--output {folder} holds {min(others)}; name a new or empty folder")
     existing = next(each for each in folder.parents if each.exists())
     if not os.access(existing, os.W_OK):
         raise RefusedError(f"--output {folder} cannot be made; name a folder that you may write in")
@@ -61,6 +70,17 @@ def publish_model(folder: Path, job: str, version: int, write: Callable[[Path], 
     for path in folder.parent.iterdir():
         if path.name.startswith(stem):
             shutil.rmtree(path, ignore_errors=True)
+    # A second exporter may have moved it aside meanwhile. Then this fails, and is done again.
+    (folder / MARKER).stat()
+
+
+def claim_predictions(folder: Path, job: str) -> None:
+    """Two jobs' parts would look like one set."""
+    claim = folder / f".job-{job}"
+    if not claim.exists() and any(folder.glob("part-*.npz")):
+        raise RefusedError(f"{folder} holds another job's predictions; give another --output")
+    folder.mkdir(parents=True, exist_ok=True)
+    claim.touch()
 
 
 def _named_arrays(outputs: object, name: str) -> Iterator[tuple[str, np.ndarray]]:
@@ -77,7 +97,6 @@ def write_predictions(folder: Path, task: int, batches: list[object]) -> None:
     for outputs in batches:
         for name, array in _named_arrays(outputs, ""):
             columns.setdefault(name, []).append(array)
-    folder.mkdir(parents=True, exist_ok=True)
     draft = folder / f".{uuid.uuid4().hex}.npz"
     np.savez(draft, **{name: np.concatenate(arrays) for name, arrays in columns.items()})
     _sync(draft)

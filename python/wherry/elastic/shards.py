@@ -14,7 +14,8 @@ import numpy as np
 from wherry.elastic.faults import LostError, crash_point
 from wherry.elastic.wire import Channel, Message, bytes_of, dial
 
-_PADDING = memoryview(bytes(8))
+_PADDING = memoryview(bytes(4))
+_WHOLE, _ROWS, _PRODUCT = range(3)
 
 
 class Rows(NamedTuple):
@@ -24,12 +25,20 @@ class Rows(NamedTuple):
     values: np.ndarray
 
 
+class Product(NamedTuple):
+    """The gradient `left.T @ right`, for the shard to multiply out."""
+
+    left: np.ndarray
+    right: np.ndarray
+
+
+Piece = Union[np.ndarray, Rows, Product]
 # By the tensor's place in the model's description.
-Push = dict[int, Union[np.ndarray, Rows]]
+Push = dict[int, Piece]
 
 
-def _dtype(tensor: Message) -> type:
-    return np.int64 if tensor["role"] == "count" else np.float32
+def _dtype(tensor: Message) -> np.dtype:
+    return np.dtype("int64" if tensor["role"] == "count" else "float32")
 
 
 def _view(memory: mmap.mmap, tensor: Message) -> np.ndarray:
@@ -116,8 +125,8 @@ class Shards:
         owners = ids % len(self._shards)
         return [np.flatnonzero(owners == index) for index in range(len(self._shards))]
 
-    def _pieces(self, push: Push) -> list[list[tuple[int, np.ndarray | Rows]]]:
-        pieces: list[list[tuple[int, np.ndarray | Rows]]] = [[] for _ in self._shards]
+    def _pieces(self, push: Push) -> list[list[tuple[int, Piece]]]:
+        pieces: list[list[tuple[int, Piece]]] = [[] for _ in self._shards]
         for index, given in push.items():
             tensor = self._tensors[index]
             if isinstance(given, Rows) and tensor["role"] == "table":
@@ -127,23 +136,29 @@ class Shards:
                 pieces[tensor["shard"]].append((index, given))
         return pieces
 
-    def _pack(self, pieces: list[tuple[int, np.ndarray | Rows]]) -> list[memoryview]:
-        pairs: list[int] = []
-        parts: list[memoryview] = []
+    def _pack(self, pieces: list[tuple[int, Piece]]) -> list[memoryview]:
+        triples: list[int] = []
+        arrays: list[tuple[np.ndarray, np.dtype]] = []
         for index, given in pieces:
             if isinstance(given, Rows):
-                pairs += (index, len(given.ids))
-                parts.append(bytes_of(np.ascontiguousarray(given.ids, np.int64)))
-                given = given.values
+                triples += (index, _ROWS, len(given.ids))
+                arrays += ((given.ids, np.int64), (given.values, np.float32))
+            elif isinstance(given, Product):
+                triples += (index, _PRODUCT, len(given.left))
+                arrays += ((given.left, np.float32), (given.right, np.float32))
+            elif index in self._slots:
+                triples += (index, _WHOLE, 0)
+                self._slots[index][...] = given
+                crash_point("worker-mid-push")
             else:
-                pairs += (index, -1)
-                if index in self._slots:
-                    self._slots[index][...] = given
-                    crash_point("worker-mid-push")
-                    continue
-            values = bytes_of(np.ascontiguousarray(given, _dtype(self._tensors[index])))
-            parts += (values, _PADDING[: -len(values) % 8])
-        return [bytes_of(np.array(pairs, np.int64)), *parts]
+                triples += (index, _WHOLE, 0)
+                arrays.append((given, _dtype(self._tensors[index])))
+        parts = [bytes_of(np.array(triples, np.int64))]
+        for array, dtype in arrays:
+            parts.append(bytes_of(np.ascontiguousarray(array, dtype)))
+            if len(parts[-1]) % 8:
+                parts.append(_PADDING)
+        return parts
 
     def push(self, push: Push) -> None:
         """The shards hold it, and apply it only if the master accepts the commit that follows."""

@@ -8,6 +8,7 @@ import random
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -24,6 +25,7 @@ from wherry.elastic.zoo import Zoo
 
 _MODES = {"train": Mode.TRAINING, "evaluate": Mode.EVALUATION, "predict": Mode.PREDICTION}
 _DATA = {Mode.TRAINING: "training", Mode.EVALUATION: "validation", Mode.PREDICTION: "prediction"}
+_RECORDS_AHEAD = 256
 
 
 def _wrap(model: object, zoo: Zoo, callbacks: Callbacks) -> Framework:
@@ -111,22 +113,37 @@ class Tasks:
             self._callbacks.call("on_train_begin")
         return self._model
 
+    def _output(self) -> Path:
+        name = "model" if self._mode == Mode.TRAINING else "predictions"
+        return outputs.place(self._settings.get("output"), name)
+
+    def _check_training(self, model: Message) -> None:
+        self._zoo.need("loss")
+        others = ("checkpointDir", "tensorboardLogDir", "initialCheckpoint")
+        outputs.check_replaceable(self._output(), filter(None, map(self._settings.get, others)))
+        for tensor in () if self._settings.get("initialCheckpoint") else model["tensors"]:
+            if tensor["role"] == "table" and "optimizer" not in tensor:
+                raise RefusedError(
+                    f"the table {tensor['name']} is not trained, so it would never have a row; "
+                    "train it, or give --checkpoint_dir_for_init"
+                )
+
     def survey(self) -> Message:
-        """What only Python can know. All that could fail at the job's end is tried now."""
+        """What only Python can know. What could fail at the job's end is tried now."""
         modes = {self._mode}
-        if self._mode == Mode.TRAINING:
-            self._zoo.need("loss")
-            outputs.check_replaceable(outputs.place(self._settings.get("output"), "model"))
-            if self._settings.get("validationData"):
-                modes.add(Mode.EVALUATION)
-        if Mode.EVALUATION in modes:
-            self._zoo.need("evalMetricsFn")
+        if self._mode == Mode.TRAINING and self._settings.get("validationData"):
+            modes.add(Mode.EVALUATION)
+        if self._mode == Mode.PREDICTION and not self._zoo.find("predictionOutputsProcessor"):
+            outputs.claim_predictions(self._output(), self._job)
         data = {mode: self._reader(mode).shards() for mode in modes}
         samples = {mode: self._find_sample(mode, data[mode]) for mode in modes}
+        model = self._build(samples[self._mode])
+        if self._mode == Mode.TRAINING:
+            self._check_training(model)
         return {
             "data": {_DATA[mode]: sources for mode, sources in data.items()},
             "sample": {_DATA[mode]: sample for mode, sample in samples.items()},
-            "model": self._build(samples[self._mode]),
+            "model": model,
             "maxSteps": self._callbacks.max_steps,
         }
 
@@ -149,6 +166,7 @@ class Tasks:
     def _train_on(self, batch: Batch | None, version: int) -> Message:
         if batch is None:
             return {"empty": True}
+        watchdog.feed()
         self._callbacks.call("on_train_batch_begin", version)
         step = self._framework.train(batch, version)
         if not all(map(math.isfinite, step.rates)):
@@ -156,15 +174,25 @@ class Tasks:
         self.shards.push(step.push)
         return {"loss": step.loss if math.isfinite(step.loss) else None, "rates": step.rates}
 
-    def train(self, task: Message, master: Channel) -> None:
+    def _minibatches(self, task: Message) -> Iterator[tuple[int, Batch | None]]:
+        """Those that are not done. A few are made in a row, while the cache holds that code."""
         records = self._records(Mode.TRAINING, task)
         # NumPy promises that RandomState never changes, and checkpoints rest on that.
         seed = [self._settings.get("seed", 0) % 2**32, task["epoch"], task["task"]]
         order = np.random.RandomState(seed).permutation(len(records)).tolist()
-        state = task
-        for minibatch in (index for index, mark in enumerate(task["done"]) if mark == "0"):
+
+        def make(minibatch: int) -> tuple[int, Batch | None]:
             chosen = order[minibatch * self._size : (minibatch + 1) * self._size]
-            batch = self._batch([records[index] for index in chosen], Mode.TRAINING)
+            return minibatch, self._batch([records[index] for index in chosen], Mode.TRAINING)
+
+        left = [index for index, mark in enumerate(task["done"]) if mark == "0"]
+        ahead = max(_RECORDS_AHEAD // self._size, 1)
+        for start in range(0, len(left), ahead):
+            yield from [make(minibatch) for minibatch in left[start : start + ahead]]
+
+    def train(self, task: Message, master: Channel) -> None:
+        state = task
+        for minibatch, batch in self._minibatches(task):
             while True:
                 self.shards.pull(state["sequence"])
                 result = self._train_on(batch, state["version"])
@@ -185,6 +213,16 @@ class Tasks:
     def evaluate(self, task: Message) -> np.ndarray:
         return self._framework.evaluate(self._batches(Mode.EVALUATION, task))
 
+    def _write_summary(self, task: Message, metrics: dict[str, float]) -> None:
+        if folder := self._settings.get("tensorboardLogDir"):
+            self._framework.write_summary(folder, task["version"], metrics)
+
+    def rehearse(self, task: Message) -> None:
+        state = self.evaluate(self._samples["validation"])
+        if state.size:
+            self._framework.summarize(state)
+        self._write_summary(task, {})
+
     def summarize(self, task: Message, state: np.ndarray) -> Message:
         # Some metrics make their variables when they first see a batch.
         self.evaluate(self._samples["validation"])
@@ -192,25 +230,19 @@ class Tasks:
         for name, values in self._framework.summarize(state).items():
             for index, value in enumerate(np.ravel(values)):
                 metrics[f"{name}_{index}" if np.size(values) > 1 else name] = float(value)
-        if self._settings.get("tensorboardLogDir"):
-            self._framework.write_summary(
-                self._settings["tensorboardLogDir"], task["version"], metrics
-            )
+        self._write_summary(task, metrics)
         return {re.sub(r"[\s=]", "_", name): f"{value:.6g}" for name, value in metrics.items()}
 
     def predict(self, task: Message) -> None:
         results = map(self._framework.predict, self._batches(Mode.PREDICTION, task))
         given = self._zoo.find("predictionOutputsProcessor")
         if given is None:
-            folder = outputs.place(self._settings.get("output"), "predictions")
-            outputs.write_predictions(folder, task["task"], list(results))
+            outputs.write_predictions(self._output(), task["task"], list(results))
             return
         self._processor = self._processor or (given() if isinstance(given, type) else given)
         for each in results:
             self._processor.process(each, int(os.environ["WHERRY_INDEX"]))
 
-    def export(self, task: Message) -> Message:
-        folder = outputs.place(self._settings.get("output"), "model")
-        outputs.publish_model(folder, self._job, task["version"], self._framework.export)
+    def export(self, task: Message) -> None:
+        outputs.publish_model(self._output(), self._job, task["version"], self._framework.export)
         self._callbacks.call("on_train_end")
-        return {"path": str(folder)}

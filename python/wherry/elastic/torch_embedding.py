@@ -17,6 +17,7 @@ class Embedding(torch.nn.Module):
         self.weight = torch.nn.Parameter(torch.empty(0, output_dim))
         # The worker puts the parameter servers here.
         self.look_up: Callable[[torch.Tensor], torch.Tensor] = self._stored_rows
+        self.ids: torch.Tensor
         self.register_buffer("ids", torch.empty(0, dtype=torch.int64))
 
     def _stored_rows(self, ids: torch.Tensor) -> torch.Tensor:

@@ -21,10 +21,10 @@ from wherry.elastic.framework import (
     Metric,
     Step,
     list_metrics,
+    refuse_change,
     refuse_flood,
     refuse_type,
     refuse_unlabelled,
-    state_role,
 )
 from wherry.elastic.shards import Push, Rows, Shards
 from wherry.elastic.torch_embedding import Embedding
@@ -113,7 +113,7 @@ class TorchModel(Framework):
             dtype = str(tensor.dtype).removeprefix("torch.")
             if id(tensor) in groups and dtype != "float32":
                 raise refuse_type(name, dtype)
-            role = "trained" if id(tensor) in groups else state_role(name, dtype)
+            role = "trained" if id(tensor) in groups else self.state_role(name, dtype)
             tensors.append({"name": name, "role": role, "shape": list(tensor.shape)})
         for name, table in self._tables.items():
             start = {"normal": True, "scale": 1}
@@ -144,9 +144,9 @@ class TorchModel(Framework):
             table.look_up = partial(self._fetch_rows, index)
 
     def _fetch_rows(self, index: int, ids: torch.Tensor) -> torch.Tensor:
-        trains = self._is_training
+        trains = self._is_training and "optimizer" in self._tensors[index]
         rows = torch.from_numpy(self._shards.look_up(index, _array(ids), not trains))
-        if trains and "optimizer" in self._tensors[index]:
+        if trains:
             self._used.append((index, ids, rows.requires_grad_()))
         return rows.to(self._device)
 
@@ -162,10 +162,7 @@ class TorchModel(Framework):
     def _check_untouched(self, versions: list[int]) -> None:
         for (name, parameter), version in zip(self._parameters.items(), versions):
             if parameter._version != version:
-                raise RefusedError(
-                    f"the model changes its parameter {name} in place, as max_norm does, and only "
-                    "the parameter server may; make it a buffer, or leave that out"
-                )
+                raise refuse_change(name)
 
     def _gradients(self) -> Push:
         push: Push = {}

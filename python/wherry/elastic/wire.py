@@ -19,7 +19,7 @@ Message = dict[str, Any]
 
 _LENGTHS = struct.Struct("<IQ")
 _MOST_BUFFERS = 512
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+_encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode
 
 
 def bytes_of(array: np.ndarray) -> memoryview:

@@ -8,6 +8,7 @@ import faulthandler
 import itertools
 import logging
 import os
+import platform
 import signal
 import sys
 import time
@@ -82,10 +83,10 @@ class Worker:
                 return result, tasks.evaluate(order)
             if op == "summarize":
                 result = tasks.summarize(order, numbers)
-            elif op == "predict":
-                tasks.predict(order)
             else:
-                result = tasks.export(order)
+                {"rehearse": tasks.rehearse, "predict": tasks.predict, "export": tasks.export}[op](
+                    order
+                )
         return result, np.empty(0)
 
     def _set_up(self, welcome: Message) -> Tasks:
@@ -93,6 +94,7 @@ class Worker:
         watchdog.seconds = settings.get("stallSeconds", 1800)
         watchdog.feed()
         logging.basicConfig(level=settings.get("logLevel", "INFO").upper(), format="%(message)s")
+        logging.getLogger("tensorflow").addFilter(lambda line: line.levelno > logging.INFO)
         return Tasks(settings, welcome["job"])
 
     def _serve(self, master: Channel) -> NoReturn:
@@ -163,6 +165,9 @@ def main() -> NoReturn:
         signal.signal(signal.SIGTERM, lambda number, frame: os._exit(128 + number))
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
+    # TensorFlow leaves oneDNN off on some processors, where a dense layer then takes twice as long.
+    if platform.machine() == "x86_64":
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     status = Worker().run()
     sys.stdout.flush()
     sys.stderr.flush()

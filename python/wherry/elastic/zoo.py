@@ -18,6 +18,7 @@ _USUAL_NAMES = {
     "optimizer": ("optimizer",),
     "datasetFn": ("dataset_fn", "feed"),
     "evalMetricsFn": ("eval_metrics_fn",),
+    "averagedState": ("averaged_state",),
     "callbacks": ("callbacks",),
     "customDataReader": ("custom_data_reader",),
     "predictionOutputsProcessor": ("PredictionOutputsProcessor",),
@@ -68,7 +69,9 @@ class Zoo:
         return RefusedError(f"{found.__file__} has no {name}; it defines {', '.join(defined)}")
 
     def _names(self, setting: str) -> tuple[str, ...]:
-        given = self._settings.get(setting)
+        given = self._settings.get(setting) or (
+            setting == "datasetFn" and self._settings.get("feed")
+        )
         return (given,) if given else _USUAL_NAMES[setting]
 
     def find(self, setting: str) -> Any:  # noqa: ANN401
@@ -98,7 +101,8 @@ class Zoo:
         params = parse_params(self._settings.get("dataReaderParams", ""))
         make = self.find("customDataReader")
         if make is None:
-            is_feed = getattr(self.need("datasetFn"), "__name__", "") == "feed"
+            name = getattr(self.need("datasetFn"), "__name__", "")
+            is_feed = name == "feed" or "feed" in self._settings
             return open_reader(origin, params, lines=is_feed)
         accepted = inspect.signature(make).parameters
         if "records_per_task" in accepted or any(
