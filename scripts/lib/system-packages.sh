@@ -25,6 +25,7 @@ TEST_PACKAGES=(
     clang-format:command:clang-format
     clang-tidy:command:clang-tidy
     shellcheck:command:shellcheck
+    iproute2:command:ip
     dataset-fashion-mnist:data:/usr/share/datasets/fashion-mnist
 )
 
