@@ -43,6 +43,8 @@ def objection(source: PurePosixPath, header: PurePosixPath, quoted: bool) -> str
         return "the shim uses libc alone" if is_foreign_to_shim else None
     if LAYERS.index(target) > LAYERS.index(layer):
         return f"{target}/ comes after {layer}/"
+    if layer == "trainer" and target not in ("trainer", "base"):
+        return "the trainer includes base/ alone"
     if layer != "app" and back_end(header) not in (None, back_end(source)):
         return "only app/ names a back end; use cluster/cluster.h"
     return None

@@ -117,7 +117,7 @@ static void use_piece(const Piece *piece, Use use) {
 
 static void *sum_of(Tensor *tensor) {
     if (!tensor->sum)
-        tensor->sum = g_malloc(tensor->bytes + 1);
+        tensor->sum = g_malloc0(tensor->bytes + 1);
     return tensor->sum;
 }
 

@@ -135,7 +135,7 @@ json_t *snapshot_write(const Snapshot *snapshot, const char *folder, gint64 shar
     if (data->length)
         crc = crc32_z(crc, (Bytef *)data->bytes, data->length);
     return json_pack("{s:s, s:I, s:I}", "name", name, "bytes",
-                     (json_int_t)(head->len + data->length), "crc32", (json_int_t)crc);
+                     (json_int_t)head->len + (json_int_t)data->length, "crc32", (json_int_t)crc);
 }
 
 typedef struct {

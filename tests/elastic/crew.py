@@ -20,6 +20,8 @@ from safetensors.numpy import load_file
 
 from harness import PROGRAM, ROOT, until
 
+# Set for the long runs, which CI has no time for.
+RUNS = int(os.environ.get("ELASTIC_RUNS", "0"))
 ZOO = Path(__file__).parent / "zoo"
 
 FORKS = multiprocessing.get_context("forkserver")

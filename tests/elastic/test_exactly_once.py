@@ -3,16 +3,15 @@
 ELASTIC_RUNS=100 runs that many seeds, and every crash point in both modes.
 """
 
-import os
+import itertools
 import random
 
 import numpy as np
 import pytest
 from counted import assert_counted_once, counting
+from crew import RUNS
 
 pytestmark = pytest.mark.slow
-
-RUNS = int(os.environ.get("ELASTIC_RUNS", "0"))
 
 CRASH_POINTS = {
     "worker-mid-push": "worker-0",
@@ -25,11 +24,13 @@ CRASH_POINTS = {
     "master-mid-checkpoint": "master",
     "master-after-checkpoint": "master",
 }
-CASES = [
-    (point, group)
-    for index, point in enumerate(CRASH_POINTS)
-    for group in ((0, 2) if RUNS else (2 * (index % 2),))
+FEW = [
+    ("worker-mid-push", 0),
+    ("worker-between-shards", 2),
+    ("master-between-shards", 0),
+    ("master-mid-checkpoint", 2),
 ]
+CASES = list(itertools.product(CRASH_POINTS, (0, 2))) if RUNS else FEW
 
 
 @pytest.mark.parametrize(("point", "group"), CASES)

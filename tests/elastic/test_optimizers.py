@@ -53,7 +53,8 @@ def assert_same_as_plain(make_crew, folder, module, params, *arguments):
     }
     with_frameworks(folder, train_plainly, module, *arguments, STEPS, folder / "plain.npz")
     for path, crew in crews.items():
-        crew.finish()
+        crew.until(lambda crew=crew: crew.version() == STEPS)
+        crew.close()
         assert f"the {path} loops" in crew.log("ps-0")
         ours = {name.removeprefix("descent/"): value for name, value in crew.weights().items()}
         assert ours["step"] == STEPS

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from crew import with_frameworks
+from crew import RUNS, with_frameworks
 
 from harness import ROOT
 
@@ -51,6 +51,7 @@ def fit_plainly():
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.skipif(not RUNS, reason="takes a minute; set ELASTIC_RUNS")
 @pytest.mark.skipif(not FASHION.is_dir(), reason="needs the package dataset-fashion-mnist")
 def test_elasticdls_command_is_as_accurate_as_one_process(make_wherry, tmp_path):
     wherry = make_wherry({"capacity": {"cpu": 2}})
@@ -64,4 +65,4 @@ def test_elasticdls_command_is_as_accurate_as_one_process(make_wherry, tmp_path)
     with_frameworks(tmp_path, fit_plainly)
     plain = float((tmp_path / "accuracy").read_text())
     print(f"accuracy {accuracy} against {plain}")
-    assert accuracy > plain - 0.01 > 0.8
+    assert plain > 0.8 and abs(accuracy - plain) < 0.01

@@ -26,6 +26,7 @@ def check_include(root, source, header):
         ("base/a.c", '"base/../cli/cli.h"', "its path from src/"),
         ("cluster/a.c", '"local/local.h"', "its path from src/"),
         ("shim/a.c", "<glib.h>", "libc alone"),
+        ("trainer/a.c", '"shim/protocol.h"', "base/ alone"),
         ("shim/a.c", '"base/text.h"', "base/ comes after shim/"),
         ("control/training/a.c", '"cluster/local/ports.h"', "only app/ names a back end"),
         ("cluster/a.c", '"cluster/kube/kube.h"', "only app/ names a back end"),

@@ -1,4 +1,5 @@
 subdir('base')
+subdir('trainer')
 subdir('model')
 subdir('store')
 subdir('cluster')

@@ -38,7 +38,8 @@ def loss(labels: tf.Tensor, predictions: tf.Tensor) -> tf.Tensor:
 
 
 def optimizer() -> tf.keras.optimizers.Optimizer:
-    return tf.keras.optimizers.SGD(0.02)
+    # At a steady rate, the last few batches move the accuracy by a point either way.
+    return tf.keras.optimizers.SGD(tf.keras.optimizers.schedules.InverseTimeDecay(0.1, 200, 1))
 
 
 def dataset_fn(dataset: tf.data.Dataset, mode: str, metadata: object) -> tf.data.Dataset:

@@ -33,6 +33,8 @@ class Compiled:
     def __init__(
         self, function: Callable[..., Any], specs: list[Any], in_one_thread: bool, **options: object
     ) -> None:
+        self._in_one_thread = in_one_thread
+
         def trace(*arguments: object) -> object:
             result = function(*arguments)
             if self._in_one_thread:
@@ -42,7 +44,6 @@ class Compiled:
         self._compile: Callable[[], Any] = lambda: tf.function(
             trace, **options
         ).get_concrete_function(*specs)
-        self._in_one_thread = in_one_thread
         self._concrete = self._compile()
 
     @property

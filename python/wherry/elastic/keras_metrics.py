@@ -12,6 +12,14 @@ from wherry.elastic.framework import list_metrics
 from wherry.elastic.zoo import Zoo
 
 
+def _joined(results: list[tuple[object, object]]) -> list[tuple[object, object]]:
+    """As one batch where their shapes allow, since an update takes as long for few as for many."""
+    try:
+        return [tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), *results)]
+    except (TypeError, ValueError, tf.errors.InvalidArgumentError):
+        return results
+
+
 class KerasMetrics:
     def __init__(self, zoo: Zoo) -> None:
         self._metrics = [
@@ -26,16 +34,15 @@ class KerasMetrics:
         """Takes (labels, outputs). The state is empty if there are none."""
         for _, keeper in self._metrics:
             keeper.reset_state()
-        has_any = False
-        for result in results:
-            has_any = True
+        batches = _joined(list(results))
+        for result in batches:
             for metric, keeper in self._metrics:
                 if keeper is metric.measure:
                     keeper.update_state(*metric.choose(*result))
                 else:
                     values = metric.measure(*metric.choose(*result))
                     keeper.update_state(tf.reshape(tf.cast(values, tf.float32), [-1]))
-        state = [np.ravel(variable.numpy()) for variable in self._variables() if has_any]
+        state = [np.ravel(variable.numpy()) for variable in self._variables() if batches]
         return np.concatenate([np.empty(0), *state])
 
     def summarize(self, state: np.ndarray) -> dict[str, np.ndarray]:

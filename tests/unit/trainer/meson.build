@@ -1,0 +1,2 @@
+test('ledger', executable('test_ledger', 'test_ledger.c', dependencies: trainer_layer),
+  suite: 'trainer', protocol: 'tap', env: unit_test_environment)
