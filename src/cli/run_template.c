@@ -77,9 +77,9 @@ static void add_claim(json_t *template, const char *claim) {
     /* This opens the claims to an image whose user is not root. It would also change the files of
      * the user's own volumes, so with any of those it is the user's to set. */
     if (!has_own_volumes(template) && !json_at(template, "spec.securityContext"))
-        json_put(template, "spec.securityContext",
-                 json_pack("{s:i, s:s}", "fsGroup", OWN_USER, "fsGroupChangePolicy",
-                           "OnRootMismatch"));
+        json_put(
+            template, "spec.securityContext",
+            json_pack("{s:i, s:s}", "fsGroup", OWN_USER, "fsGroupChangePolicy", "OnRootMismatch"));
     if (!json_find(json_at(template, "spec.volumes"), "name", claim))
         json_array_append_new(json_edit_array(template, "spec.volumes"),
                               json_pack("{s:s, s:{s:s}}", "name", claim, "persistentVolumeClaim",
