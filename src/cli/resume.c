@@ -38,9 +38,11 @@ static bool run_resume(Invocation *invocation, GError **error) {
         return usage_error(error, "%s is a %s; only a job can be resumed", object_name(job),
                            object_kind(job)->name);
     if (job_is_finished(job))
-        return error_set(error, WHERRY_ERROR_CONFLICT,
-                         "%s has already finished (%s); start a new job with `wherry run`",
-                         object_name(job), job_state(job));
+        return error_set(
+            error, WHERRY_ERROR_CONFLICT,
+            "%s has already finished (%s); start a new job with `wherry %s`", object_name(job),
+            job_state(job),
+            object_kind(job)->id == KIND_ELASTIC_JOB ? "train --checkpoint_dir_for_init" : "run");
 
     bool is_attached = !flag_given(invocation, "detach");
     gint64 first_attempt = attempt_of(job);

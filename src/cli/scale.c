@@ -27,7 +27,8 @@ static bool run_scale(Invocation *invocation, GError **error) {
     json_auto_t *scaled = api_patch(client, job, patch, error);
     g_autofree char *reference = object_reference(job);
     if (scaled)
-        printf("%s scaled to %d worker%s\n", reference, (int)workers, text_plural(workers));
+        printf("%s scaled to %d worker%s%s\n", reference, (int)workers, text_plural(workers),
+               json_is_true(job_policy(job, "suspend")) ? ", and is still suspended" : "");
     return scaled != NULL;
 }
 

@@ -45,7 +45,7 @@ const Flag TRAIN_FLAGS[] = {
     {"checkpoint_secs", 0, "N", "and one for recovery every N seconds (default: 60)", SETTINGS "checkpointSeconds", "train"},
     {"checkpoint_dir", 0, "FOLDER", "where (default: $WHERRY_OUTPUT/checkpoints)", SETTINGS "checkpointDir", "train"},
     {"keep_checkpoint_max", 0, "N", "keep only the newest N", SETTINGS "keepCheckpoints", "train"},
-    {"output", 0, "FOLDER", "where the model goes (default: $WHERRY_OUTPUT/model)", SETTINGS "output", "train"},
+    {"output", 0, "FOLDER", "where the model or predictions go (default: in $WHERRY_OUTPUT)", SETTINGS "output"},
     {"tensorboard_log_dir", 0, "FOLDER", "write metrics there for TensorBoard", SETTINGS "tensorboardLogDir", "train"},
     {"lease_secs", 0, "N", "offer a silent worker's task to another (default: 10)", SETTINGS "leaseSeconds"},
     {"stall_secs", 0, "N", "replace a worker that is stuck (default: 1800)", SETTINGS "stallSeconds"},

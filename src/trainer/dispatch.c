@@ -15,6 +15,8 @@ Ledger *dispatch_ledger(const Master *master) {
 }
 
 static char *describe(const Master *master, const Task *task) {
+    if (master->work == WORK_REHEARSE || master->work == WORK_SUMMARIZE)
+        return g_strdup("the task of computing the metrics");
     if (!task->source)
         return g_strdup_printf("the %s task", WORK_NAMES[master->work]);
     return g_strdup_printf("the task of records %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT " of %s",

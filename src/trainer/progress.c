@@ -74,7 +74,7 @@ void progress_print_last(Master *master) {
 }
 
 static void advise_on_staleness(Master *master) {
-    enum { ENOUGH = 200 };
+    enum { ENOUGH = 60 };
     Progress *progress = &master->progress;
     gint64 all = progress->fresh + progress->stale;
     if (progress->has_advised || all < ENOUGH || progress->stale < all / 4)

@@ -105,6 +105,7 @@ def test_tables_learn_and_are_exported(make_crew, tmp_path, zoo, serve):
     training = make_crew(
         **settings, shards=3, epochs=40, trainingData=write_ids(tmp_path / "ids.csv", 48)
     )
+    training.settings["validationData"] = "ids.csv"
     training.run()
     table = next(each for each in training.weights().values() if isinstance(each, dict))
     assert table.keys() >= {-number * 10**12 for number in range(48)}
@@ -114,7 +115,8 @@ def test_tables_learn_and_are_exported(make_crew, tmp_path, zoo, serve):
         **settings, shards=2, mode="predict", predictionData=more, initialCheckpoint="checkpoints"
     ).run()
     predicted = predictions_in(tmp_path)
-    assert abs(predicted[:48] - np.arange(48) % 3).mean() < 0.25
+    error = abs(predicted[:48] - np.arange(48) % 3).mean()
+    assert error < 0.25 and training.evaluations()[0]["error"] == pytest.approx(error, abs=1e-5)
     with_frameworks(tmp_path, serve, np.arange(50))
     np.testing.assert_allclose(np.load(tmp_path / "served.npy"), predicted, atol=1e-5)
 
@@ -133,6 +135,18 @@ def test_a_prediction_goes_on_where_it_was_when_a_shard_is_lost(make_crew, tmp_p
     assert crew.log("worker-0").count("processed") == 21
 
 
+def test_masks_adapted_layers_and_random_input(make_crew, tmp_path):
+    settings = regression(tmp_path, model="padded.model", minibatchSize=2, validationData="ids.csv")
+    training = make_crew(**settings)
+    assert " loss=1 " in training.run()
+    draws = re.findall(r"drew (\S+)", training.log("worker-0"))
+    assert len(set(draws)) == len(draws) >= 2 * RECORDS
+    later = {"mode": "evaluate", "initialCheckpoint": "checkpoints", "modelParams": "centre=9"}
+    evaluation = make_crew(**settings, **later)
+    evaluation.run()
+    assert evaluation.evaluations() == [{"version": 6, "own": 1, "plain": 1}] * 2
+
+
 def test_callbacks(make_crew, tmp_path):
     settings = regression(tmp_path, epochs=100, callbacks="scheduled", checkpointSteps=1)
     crew = make_crew(**settings, checkpointDir=str(tmp_path / "kept"))
@@ -149,6 +163,9 @@ def test_callbacks(make_crew, tmp_path):
     ("settings", "words"),
     [
         ({"datasetFn": "endless"}, "if it repeats without end"),
+        ({"datasetFn": "skipping"}, "uses skip or take"),
+        ({"datasetFn": "adapting"}, "as a new layer or adapt does"),
+        ({"model": "regression.with_own_step"}, "Stepper has its own train_step"),
         ({"callbacks": "by_epoch"}, "EarlyStopping needs on_epoch_end"),
         ({"evalMetricsFn": "broken_metrics", "validationData": "ids.csv"}, 'labels["missing"]'),
         ({"trainingData": "bad.csv"}, "bad.csv: line 3"),

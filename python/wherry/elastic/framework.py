@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -109,7 +109,10 @@ def refuse_flood() -> RefusedError:
 
 
 def refuse_unlabelled() -> RefusedError:
-    return RefusedError("the input function must give (features, labels) unless it is predicting")
+    return RefusedError(
+        "the input function must give (features, labels) unless it is predicting; put any sample "
+        "weights among the labels, for the loss to use"
+    )
 
 
 class Metric(NamedTuple):
@@ -117,11 +120,17 @@ class Metric(NamedTuple):
     output: str | None
     measure: Any
 
-    def choose(self, labels: Any, outputs: Any) -> tuple[Any, Any]:  # noqa: ANN401
+    def choose(self, labels: Any, outputs: Any, names: Sequence[str] = ()) -> tuple[Any, Any]:  # noqa: ANN401
+        """`names` are those of outputs that come as a list."""
         if self.output is None:
             return labels, outputs
-        has_own = isinstance(labels, Mapping) and self.output in labels
-        return labels[self.output] if has_own else labels, outputs[self.output]
+        is_listed = isinstance(outputs, (list, tuple))
+        key = names.index(self.output) if is_listed and self.output in names else self.output
+        if isinstance(labels, Mapping) and self.output in labels:
+            labels = labels[self.output]
+        elif is_listed and isinstance(labels, (list, tuple)) and len(labels) == len(outputs):
+            labels = labels[int(key)]
+        return labels, outputs[key]
 
 
 def list_metrics(zoo: Zoo) -> Iterator[Metric]:

@@ -11,8 +11,11 @@ import tensorflow as tf
 from wherry.elastic.framework import list_metrics
 from wherry.elastic.zoo import Zoo
 
+# Labels, outputs, and their mask or ().
+Result = tuple[object, object, object]
 
-def _joined(results: list[tuple[object, object]]) -> list[tuple[object, object]]:
+
+def _joined(results: list[Result]) -> list[Result]:
     """As one batch where their shapes allow, since an update takes as long for few as for many."""
     try:
         return [tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), *results)]
@@ -21,7 +24,8 @@ def _joined(results: list[tuple[object, object]]) -> list[tuple[object, object]]
 
 
 class KerasMetrics:
-    def __init__(self, zoo: Zoo) -> None:
+    def __init__(self, zoo: Zoo, output_names: list[str]) -> None:
+        self._output_names = output_names
         self._metrics = [
             (each, each.measure if isinstance(each.measure, keras.Metric) else keras.metrics.Mean())
             for each in list_metrics(zoo)
@@ -30,18 +34,23 @@ class KerasMetrics:
     def _variables(self) -> list[keras.Variable]:
         return [variable for _, keeper in self._metrics for variable in keeper.variables]
 
-    def measure(self, results: Iterable[tuple[object, object]]) -> np.ndarray:
-        """Takes (labels, outputs). The state is empty if there are none."""
+    def measure(self, results: Iterable[Result]) -> np.ndarray:
+        """The state is empty if there are none."""
         for _, keeper in self._metrics:
             keeper.reset_state()
         batches = _joined(list(results))
-        for result in batches:
+        for labels, outputs, mask in batches:
             for metric, keeper in self._metrics:
+                pair = metric.choose(labels, outputs, self._output_names)
                 if keeper is metric.measure:
-                    keeper.update_state(*metric.choose(*result))
-                else:
-                    values = metric.measure(*metric.choose(*result))
-                    keeper.update_state(tf.reshape(tf.cast(values, tf.float32), [-1]))
+                    keeper.update_state(
+                        *pair, **{"sample_weight": mask} if tf.is_tensor(mask) else {}
+                    )
+                    continue
+                values = tf.cast(metric.measure(*pair), tf.float32)
+                if tf.is_tensor(mask) and values.shape.rank >= tf.rank(mask):
+                    values = tf.boolean_mask(values, tf.cast(mask, tf.bool))
+                keeper.update_state(tf.reshape(values, [-1]))
         state = [np.ravel(variable.numpy()) for variable in self._variables() if batches]
         return np.concatenate([np.empty(0), *state])
 

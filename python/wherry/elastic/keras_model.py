@@ -15,7 +15,6 @@ import tensorflow as tf
 
 from wherry.data import Reader
 from wherry.elastic import Mode
-from wherry.elastic.faults import RefusedError
 from wherry.elastic.framework import (
     Batch,
     Framework,
@@ -24,6 +23,7 @@ from wherry.elastic.framework import (
     refuse_type,
     refuse_unlabelled,
 )
+from wherry.elastic.keras_checks import check_model
 from wherry.elastic.keras_compile import Compiled
 from wherry.elastic.keras_embedding import Embedding
 from wherry.elastic.keras_export import export_keras
@@ -69,6 +69,18 @@ def _to_arrays(piece: object) -> Piece:
     return np.asarray(piece)
 
 
+def _mask_of(outputs: object) -> tf.Tensor | tuple[()]:
+    mask = getattr(outputs, "_keras_mask", None)
+    return () if mask is None else tf.cast(mask, tf.float32)
+
+
+def _mean_loss(values: tf.Tensor, mask: tf.Tensor | tuple[()] = ()) -> tf.Tensor:
+    values = tf.cast(values, tf.float32)
+    if isinstance(mask, tuple) or mask.shape.rank != values.shape.rank:
+        return tf.reduce_mean(values)
+    return tf.math.divide_no_nan(tf.reduce_sum(values * mask), tf.reduce_sum(mask))
+
+
 def _has_one_core() -> bool:
     is_narrow = os.environ.get("TF_NUM_INTRAOP_THREADS") == "1"
     return is_narrow and not tf.config.list_logical_devices("GPU")
@@ -91,8 +103,7 @@ class KerasModel(Framework):
         return batch
 
     def build(self, sample: Batch, mode: str) -> Message:
-        if keras.backend.backend() != "tensorflow":
-            raise RefusedError("Keras must run on TensorFlow here; set KERAS_BACKEND=tensorflow")
+        check_model(self.model)
         self.model(sample if mode == Mode.PREDICTION else sample[0], training=False)
         self._weights: list[keras.Variable] = self.model.weights
         layers = self.model._flatten_layers()
@@ -190,8 +201,8 @@ class KerasModel(Framework):
         with tape, self._scope(values, private) as scope:
             tape.watch(trained)
             outputs = self.model(batch[0], training=True)
-            losses = [self._loss(batch[1], outputs), *self.model.losses]
-            loss = tf.add_n([tf.reduce_mean(tf.cast(each, tf.float32)) for each in losses])
+            loss = _mean_loss(self._loss(batch[1], outputs), _mask_of(outputs))
+            loss = tf.add_n([loss, *map(_mean_loss, self.model.losses)])
         of_weights, of_rows = tape.gradient(loss, (trained, [rows for _, _, rows in used]))
 
         given = {i: each for i, each in zip(self._trained, of_weights) if each is not None}
@@ -218,8 +229,18 @@ class KerasModel(Framework):
     def _loss(self) -> Callable[..., tf.Tensor]:
         return self.zoo.need("loss")  # type: ignore[no-any-return]
 
+    def _refresh_adapted_layers(self) -> None:
+        """Normalization computes with constants that it made from its own weights."""
+        places = {id(variable): index for index, variable in enumerate(self._weights)}
+        for layer in self.model._flatten_layers():
+            if hasattr(layer, "finalize_state") and layer.weights:
+                for variable in layer.weights:
+                    variable.assign(self._shards.weights[places[id(variable)]].copy())
+                layer.finalize_state()
+
     def _compiled(self, mode: str, function: Callable[..., Any], spec: object) -> Compiled:
         if mode not in self._steps:
+            self._refresh_adapted_layers()
             specs = [
                 [tf.TensorSpec(each.shape, each.dtype) for each in variables]
                 for variables in (self._weights, self._private)
@@ -264,19 +285,21 @@ class KerasModel(Framework):
         for index, table in enumerate(self._tables, len(self._weights)):
             table.look_up = partial(self._fetch_rows, index, True)
         with self._scope(values, private):
-            return self.model(features, training=False)
+            outputs = self.model(features, training=False)
+        return outputs, _mask_of(outputs)
 
-    def _outputs(self, mode: str, features: object) -> object:
+    def _outputs(self, mode: str, features: object) -> Any:  # noqa: ANN401
+        """The outputs, and their mask or ()."""
         spec = self._inputs[mode].spec
         infer = self._compiled(mode, self._infer, spec if mode == Mode.PREDICTION else spec[0])
         return infer(self._values(), self._private_values, features)
 
     @cached_property
     def _metrics(self) -> KerasMetrics:
-        return KerasMetrics(self.zoo)
+        return KerasMetrics(self.zoo, getattr(self.model, "output_names", []))
 
     def evaluate(self, batches: Iterable[Batch]) -> np.ndarray:
-        results = ((labels, self._outputs(Mode.EVALUATION, given)) for given, labels in batches)
+        results = ((labels, *self._outputs(Mode.EVALUATION, given)) for given, labels in batches)
         return self._metrics.measure(results)
 
     def summarize(self, state: np.ndarray) -> dict[str, np.ndarray]:
@@ -292,9 +315,10 @@ class KerasModel(Framework):
         writer.close()
 
     def predict(self, batch: Batch) -> object:
-        return self._outputs(Mode.PREDICTION, batch)
+        return self._outputs(Mode.PREDICTION, batch)[0]
 
     def export(self, folder: Path) -> None:
+        self._refresh_adapted_layers()
         for variable, value in zip(self._weights, self._values()):
             variable.assign(tf.identity(value.numpy()))
         first = len(self._weights)

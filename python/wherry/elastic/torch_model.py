@@ -176,13 +176,30 @@ class TorchModel(Framework):
                 push[table] = Rows(*(_array(torch.cat(each)) for each in zip(*uses)))
         return push
 
+    def _loss(self, labels: object, outputs: object) -> torch.Tensor:
+        loss = self.zoo.need("loss")
+        # PyTorch's own take their arguments in the other order.
+        is_torchs = getattr(loss, "__module__", "").startswith("torch.nn.")
+        return loss(outputs, labels) if is_torchs else loss(labels, outputs)
+
+    def _forward(self, features: object) -> object:
+        try:
+            return self.model(features)
+        except ValueError as error:
+            if "Expected more than 1 value per channel" not in str(error):
+                raise
+            raise RefusedError(
+                "batch normalisation cannot train on a minibatch of one example, as the last of a "
+                "file can be; change --minibatch_size"
+            ) from error
+
     def train(self, batch: Batch, version: int) -> Step:
         self._refresh(training=True)
         self._used.clear()
         first_buffer = len(self._parameters)
         before = [_array(each).copy() for each in self._dense()[first_buffer:]]
         versions = [each._version for each in self._parameters.values()]
-        loss = self.zoo.need("loss")(batch[1], self.model(batch[0])).mean()
+        loss = self._loss(batch[1], self._forward(batch[0])).mean()
         self._check_untouched(versions)
         loss.backward()
         push = self._gradients()

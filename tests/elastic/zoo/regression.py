@@ -79,3 +79,20 @@ def train_plainly(steps, path):
 
 def steep(labels, predictions):
     return tf.reduce_sum(tf.sqrt(0 * predictions))
+
+
+def skipping(dataset, mode, metadata):
+    return dataset_fn(dataset.skip(1), mode, metadata)
+
+
+def adapting(dataset, mode, metadata):
+    keras.layers.StringLookup().adapt(dataset)
+    return dataset_fn(dataset, mode, metadata)
+
+
+def with_own_step():
+    class Stepper(keras.Sequential):
+        def train_step(self, data):
+            raise AssertionError
+
+    return Stepper([keras.layers.Dense(1)])

@@ -28,3 +28,7 @@ def optimizer():
 def dataset_fn(dataset, mode, metadata):
     ids = dataset.map(lambda row: tf.strings.to_number(row[0], tf.int64))
     return ids if mode == "prediction" else ids.map(lambda id: (id, tf.cast(id % 3, tf.float32)))
+
+
+def eval_metrics_fn():
+    return {"error": lambda labels, predictions: abs(predictions - labels)}
