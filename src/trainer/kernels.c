@@ -70,7 +70,7 @@ INLINED void multiply(size_t rank, size_t tiles, const float *left, const float 
     for (size_t tile = 0; tile < tiles; tile++) {
         Eight low[TILE_ROWS] = {0}, high[TILE_ROWS] = {0};
         for (size_t i = 0; i < TILE_ROWS; i++)
-            __builtin_prefetch(wanted + (tile * TILE_ROWS + i) * TILE_COLUMNS, 0, 2);
+            __builtin_prefetch(wanted + (tile * TILE_ROWS + i) * TILE_COLUMNS, 1, 2);
         for (size_t k = 0; k < rank; k++, right += TILE_COLUMNS) {
             for (size_t i = 0; i < TILE_ROWS; i++) {
                 low[i] += left[k * TILE_ROWS + i] * ((const Eight *)right)[0];
@@ -103,9 +103,9 @@ __attribute__((target("avx2,fma"))) static void update_avx2(const Step *step, si
     update(step, count, weights, slots, gradient);
 }
 
-__attribute__((target("avx2,fma"))) static void multiply_avx2(size_t rank, size_t tiles,
-                                                              const float *left, const float *right,
-                                                              float *rows, const float *wanted) {
+__attribute__((target("avx2,fma,prfchw"))) static void
+multiply_avx2(size_t rank, size_t tiles, const float *left, const float *right, float *rows,
+              const float *wanted) {
     multiply(rank, tiles, left, right, rows, wanted);
 }
 

@@ -2,7 +2,6 @@
 
 #include <sched.h>
 #include <stdbool.h>
-#include <string.h>
 
 #include "trainer/process.h"
 
@@ -68,19 +67,4 @@ void pool_run(size_t count, void (*work)(size_t start, size_t length, void *data
     while (pool.busy)
         g_cond_wait(&pool.is_done, &pool.lock);
     g_mutex_unlock(&pool.lock);
-}
-
-typedef struct {
-    char *to;
-    const char *from;
-} Copy;
-
-static void copy_range(size_t start, size_t length, void *data) {
-    const Copy *copy = data;
-    memcpy(copy->to + start, copy->from + start, length);
-}
-
-void pool_copy(void *to, const void *from, size_t bytes) {
-    if (bytes)
-        pool_run(bytes, copy_range, &(Copy){to, from});
 }

@@ -4,5 +4,3 @@
 
 /* Calls `work` over ranges that together cover 0 to `count`, and returns when all have ended. */
 void pool_run(size_t count, void (*work)(size_t start, size_t length, void *data), void *data);
-
-void pool_copy(void *to, const void *from, size_t bytes);

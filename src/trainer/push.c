@@ -67,7 +67,7 @@ void push_assign(Parameters *parameters, const GArray *pieces) {
     parameters->stamp++;
     EACH_PIECE(piece, pieces) {
         if (piece->form == FORM_WHOLE)
-            pool_copy(piece->tensor->values, piece->values, piece->tensor->bytes);
+            memcpy(piece->tensor->values, piece->values, piece->tensor->bytes);
         piece->tensor->changed = parameters->stamp;
     }
 }

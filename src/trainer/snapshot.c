@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include "base/files.h"
-#include "trainer/pool.h"
 #include "trainer/process.h"
 
 static bool is_trained(const Tensor *tensor) {
@@ -34,7 +33,8 @@ static void add(Snapshot *snapshot, const Tensor *tensor, const char *suffix, co
                 json_t *shape, const void *from, size_t bytes) {
     g_autofree char *key = g_strconcat(tensor->name, suffix, NULL);
     json_int_t start = snapshot->data.length;
-    pool_copy(snapshot->data.bytes + start, from, bytes);
+    if (bytes)
+        memcpy(snapshot->data.bytes + start, from, bytes);
     snapshot->data.length += bytes;
     json_object_set_new(snapshot->index, key,
                         json_pack("{s:s, s:o, s:[I, I]}", "dtype", type, "shape", shape,
@@ -155,8 +155,8 @@ static const char *find(Source *source, const Tensor *tensor, const char *suffix
 static bool load(Source *source, const Tensor *tensor, const char *suffix, void *to, size_t bytes) {
     size_t length;
     const char *from = find(source, tensor, suffix, &length);
-    if (from && length == bytes)
-        pool_copy(to, from, bytes);
+    if (from && length == bytes && bytes)
+        memcpy(to, from, bytes);
     return from && length == bytes;
 }
 
