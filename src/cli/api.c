@@ -123,6 +123,14 @@ json_t *api_list_table(Client *client, const Selection *selection, GError **erro
     return join_pages(client, selection, TABLE_TYPE, "rows", error);
 }
 
+bool api_may_skip(const Kind *kind, GError *failure, GError **error) {
+    bool is_lacking =
+        error_is(failure, WHERRY_ERROR_NOT_FOUND) || error_is(failure, WHERRY_ERROR_FORBIDDEN);
+    bool may_skip = kind && kind->id == KIND_ELASTIC_JOB && is_lacking;
+    g_propagate_error(may_skip ? NULL : error, failure);
+    return may_skip;
+}
+
 json_t *api_collect(Client *client, const Selection *selection, GError **error) {
     json_auto_t *objects = json_array();
     for (KindId id = 0; id < KIND_COUNT; id++) {
@@ -130,8 +138,9 @@ json_t *api_collect(Client *client, const Selection *selection, GError **error) 
             continue;
         Selection of_kind = *selection;
         of_kind.kind = selection->kind ? selection->kind : kind_get(id);
-        json_auto_t *list = api_list(client, &of_kind, error);
-        if (!list)
+        GError *failure = NULL;
+        json_auto_t *list = api_list(client, &of_kind, &failure);
+        if (!list && !api_may_skip(selection->kind ? NULL : of_kind.kind, failure, error))
             return NULL;
         json_array_extend(objects, json_at(list, "items"));
     }

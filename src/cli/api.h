@@ -44,6 +44,11 @@ json_t *api_list_table(Client *client, const Selection *selection, GError **erro
 /* An array of the objects selected. Without a kind, it holds the jobs of every kind. */
 json_t *api_collect(Client *client, const Selection *selection, GError **error);
 
+/* For a search through every kind of job. An older server, or an older role, lacks the newer kinds,
+ * which is no failure; `kind` is NULL if the user named it. Takes `failure`, and otherwise passes
+ * it on. */
+bool api_may_skip(const Kind *kind, GError *failure, GError **error);
+
 /* Sends one request about each object, several at once, and stops at the first failure. An object
  * that is gone is no failure. */
 typedef Request *(*RequestFunction)(Client *client, const json_t *object);

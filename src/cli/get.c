@@ -214,10 +214,12 @@ static bool list_and_watch(Client *client, Listing *listing, GError **error) {
             continue;
         Selection selection = listing->selection;
         selection.kind = kind ? kind : kind_get(id);
-        Watch *watch = watch_open(client, &selection, error);
-        if (!watch)
+        GError *failure = NULL;
+        Watch *watch = watch_open(client, &selection, &failure);
+        if (watch)
+            g_ptr_array_add(watches, watch);
+        else if (!api_may_skip(kind ? NULL : selection.kind, failure, error))
             return false;
-        g_ptr_array_add(watches, watch);
     }
     json_auto_t *versions = json_object();
     while (output_flush() == 0) {

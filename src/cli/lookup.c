@@ -80,8 +80,10 @@ static json_t *lookup_name(Client *client, const Kind *kind, bool or_pod, const 
     if (kind && !add_if_found(client, kind, namespace, name, found, error))
         return NULL;
     for (KindId id = 0; !kind && id < KIND_COUNT; id++) {
+        GError *failure = NULL;
         if (kind_get(id)->is_job &&
-            !add_if_found(client, kind_get(id), namespace, name, found, error))
+            !add_if_found(client, kind_get(id), namespace, name, found, &failure) &&
+            !api_may_skip(kind_get(id), failure, error))
             return NULL;
     }
     if (or_pod && !json_array_size(found) &&

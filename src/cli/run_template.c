@@ -1,6 +1,7 @@
 #include "cli/run_template.h"
 
 #include "cli/carry.h"
+#include "control/training/elastic.h"
 #include "model/names.h"
 
 #define ROOT "/wherry"
@@ -216,6 +217,8 @@ static void load_trainer(json_t *job, const char *role, const Cargo *cargo) {
         json_put(template, "spec.containers", json_pack("[{s:s}]", "name", name));
     json_auto_t *first = json_pack("[O]", json_array_get(json_at(template, "spec.containers"), 0));
     json_t *container = json_array_get(first, 0);
+    /* The controller would not, once this has volumes. */
+    elastic_inherit_storage(template, json_at(job, "spec.replicaSpecs.Worker.template"));
     /* The user's volumes are laid out for their own image, whose user is as a rule root. */
     if (has_own_volumes(template) && !json_at(template, "spec.securityContext") &&
         !json_at(container, "securityContext"))
@@ -230,6 +233,8 @@ static void load_trainer(json_t *job, const char *role, const Cargo *cargo) {
 }
 
 void elastic_job_load(json_t *job, const char *image, const Cargo *cargo) {
+    load_trainer(job, "Master", cargo);
+    load_trainer(job, "PS", cargo);
     json_t *template = json_at(job, "spec.replicaSpecs.Worker.template");
     json_t *worker = json_array_get(json_at(template, "spec.containers"), 0);
     /* The controller would not add this after the command that enters the environment. */
@@ -239,6 +244,4 @@ void elastic_job_load(json_t *job, const char *image, const Cargo *cargo) {
     if (cargo->blob)
         template_load(template, image, cargo);
     load_outputs(template, worker, cargo);
-    load_trainer(job, "Master", cargo);
-    load_trainer(job, "PS", cargo);
 }

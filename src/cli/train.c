@@ -128,6 +128,11 @@ static bool run_train(Invocation *invocation, GError **error) {
     if (!submission_check(&submission, error) || !(submission.client = client_open(NULL, error)) ||
         !complete(&submission, &travel, error))
         return false;
+    if (flag_filled(invocation, "yaml") &&
+        (flag_given(invocation, "env") || flag_given(invocation, "env-file") ||
+         flag_filled(invocation, "extra_pypi_index")))
+        say_warning("a manifest holds no variables of -e, --env-file or --extra_pypi_index; give "
+                    "them to `wherry run -f`");
     if (flag_filled(invocation, "yaml"))
         return write_manifest(flag_text(invocation, "yaml"), job, &travel.load, error);
     if (client_is_cluster(submission.client) &&

@@ -17,12 +17,19 @@ static bool split_workers(json_t *job, const json_t *classes, const char *flag, 
                            flag, text);
     json_put(job, "spec.workerPriorities",
              json_pack("{s:s, s:b}", "highFraction", fraction, "roundUp", !is_named));
-    return !classes ||
-           (json_find(classes, "metadata.name", "high") &&
-            json_find(classes, "metadata.name", "low")) ||
-           error_set(error, WHERRY_ERROR_NOT_FOUND,
-                     "--%s splits the workers between the PriorityClasses high and low; make both",
-                     flag);
+    /* One machine has high-priority and low-priority built in. */
+    for (const char *const *side = CHOICES("high", "low"); classes && *side; side++) {
+        g_autofree char *longer = g_strconcat(*side, "-priority", NULL);
+        if (json_find(classes, "metadata.name", *side))
+            continue;
+        if (!json_find(classes, "metadata.name", longer))
+            return error_set(error, WHERRY_ERROR_NOT_FOUND,
+                             "--%s splits the workers between the PriorityClasses high and low; "
+                             "make both",
+                             flag);
+        json_put(json_edit_object(job, "spec.workerPriorities"), *side, json_string(longer));
+    }
+    return true;
 }
 
 bool train_job_prioritise(const Invocation *invocation, Client *client, json_t *job,

@@ -100,6 +100,10 @@ static void keep_outputs(const Site *site) {
     };
     for (size_t i = 0; i < G_N_ELEMENTS(OUTPUTS); i++) {
         const char *path = json_string_at(site->job, OUTPUTS[i].setting.field);
+        g_auto(Place) place = path ? place_find(site, OUTPUTS[i].writers[0], path) : (Place){0};
+        if (json_at(place.volume, "hostPath"))
+            say_warning("--%s is on a host_path, which pods on different nodes may not share",
+                        OUTPUTS[i].setting.flag);
         if (!path ||
             (lasts(site, OUTPUTS[i].writers[0], path) && lasts(site, OUTPUTS[i].writers[1], path)))
             continue;

@@ -97,7 +97,7 @@ def test_a_refusal_stores_nothing(make_wherry):
         r"6 CPUs.*2 CPUs", wherry("run", "--workers=2", "--cpu=3", "true", status=1).stderr
     )
     assert (
-        "did you mean high-priority?" in wherry("run", "--priority=high-", "true", status=2).stderr
+        "did you mean high-priority?" in wherry("run", "--priority=high", "true", status=2).stderr
     )
     assert "wherry create namespace lab" in wherry("run", "-n", "lab", "true", status=1).stderr
     assert wherry.get("jobs")["items"] == []

@@ -25,7 +25,7 @@ def test_it_grows_as_room_appears_and_gives_way(make_wherry):
     until(lambda: workers_of(wherry, "a") == 3)
 
     kept = wherry.pods("a")["elasticdl-a-worker-0"]["metadata"]["uid"]
-    urgent = role(gate("end"), pod={"priorityClassName": "high"}, **ONE_CPU)
+    urgent = role(gate("end"), pod={"priorityClassName": "high-priority"}, **ONE_CPU)
     wherry.apply(job("urgent", Worker=urgent))
     wherry.until_state("urgent", "Running")
     until(lambda: workers_of(wherry, "a") == 2)

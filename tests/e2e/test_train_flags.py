@@ -212,13 +212,14 @@ def test_volumes_variables_and_images(wherry):
 
 
 def test_priorities_and_relaunches(wherry):
+    classes = {"high": "high-priority", "low": "low-priority"}
     flags = ["--master_pod_priority=high-priority", "--worker_pod_priority=high=0.5"]
     job = planned(wherry, *flags, "--num_workers=3", "--relaunch_on_worker_failure=2")
     assert pod(job, "Master")["priorityClassName"] == "high-priority"
-    assert job["spec"]["workerPriorities"] == {"highFraction": "0.5", "roundUp": False}
+    assert job["spec"]["workerPriorities"] == {"highFraction": "0.5", "roundUp": False, **classes}
     assert job["spec"]["runPolicy"]["backoffLimit"] == 6
     job = planned(wherry, "--worker_pod_priority=0.3", "--aux_params=disable_relaunch=True")
-    assert job["spec"]["workerPriorities"] == {"highFraction": "0.3", "roundUp": True}
+    assert job["spec"]["workerPriorities"] == {"highFraction": "0.3", "roundUp": True, **classes}
     assert job["spec"]["runPolicy"]["backoffLimit"] == 0
 
 

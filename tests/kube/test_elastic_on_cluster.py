@@ -1,11 +1,13 @@
 """`wherry train` on the test cluster, with an editor's rights."""
 
+import json
 import re
 
 import pytest
+import yaml
 from kube_harness import STOCK_IMAGE, image_with_tensorflow
 
-from harness import ROOT
+from harness import ROOT, elastic_job, role
 from train_harness import claim, container, planned, pod, refusal, write_project
 
 MINUTES = 60
@@ -30,9 +32,9 @@ def test_where_paths_lead(wherry):
     assert helpers(job, "Worker")["wherry-install"]["workingDir"] == "/wherry/folder/zoo"
     assert container(job, "Worker")["command"][-1] == "wherry.elastic.worker"
     assert container(job, "Worker")["image"] == STOCK_IMAGE
-    for role in "Master", "PS":
-        assert list(helpers(job, role)) == ["wherry-fetch"]
-        assert mounts(job, role)["/wherry/output"] == mounts(job, "Worker")["/wherry/output"]
+    for name in "Master", "PS":
+        assert list(helpers(job, name)) == ["wherry-fetch"]
+        assert mounts(job, name)["/wherry/output"] == mounts(job, "Worker")["/wherry/output"]
 
     in_image = "--image_name=own:1", "--model_zoo=model_zoo", "--training_data=/data/train"
     volume = "--volume=claim_name=files,mount_path=/data"
@@ -76,3 +78,12 @@ def test_it_trains_a_zoo_from_elsewhere_and_evaluates_the_checkpoint(wherry, clu
 
     initial = "--checkpoint_dir_for_init=clicks:checkpoints"
     assert f" auc={auc}" in wherry("evaluate", *flags, initial, timeout=4 * MINUTES).stdout
+
+
+def test_run_gives_the_master_the_volumes_of_a_manifests_worker(wherry):
+    mounted = {"volumeMounts": [{"name": "work", "mountPath": "/work"}]}
+    volumes = {"volumes": [{"name": "work", "persistentVolumeClaim": {"claimName": "work"}}]}
+    manifest = elastic_job("a", "/work", Worker=role("true", pod=volumes, **mounted))
+    wherry.write("job.json", json.dumps(manifest))
+    job = yaml.safe_load(wherry("run", "-f", "job.json", "--dry-run").stdout)
+    assert all("/work" in mounts(job, name) for name in ("Master", "PS", "Worker"))

@@ -7,6 +7,7 @@ import urllib.request
 
 import pytest
 from kube_harness import STOCK_IMAGE, write_kubeconfig
+from scenes import existing, manifest
 
 from harness import job, role, until
 
@@ -148,3 +149,17 @@ def test_login_by_kubeconfig_lasts_as_long_as_its_account(cluster, server, wherr
     assert wherry.get("jobs")["items"] == []
     cluster.kubectl("delete", "serviceaccount", wherry.account, "-n", namespace)
     until(lambda: "refused the token from" in wherry("get", "jobs", status=None).stderr)
+
+
+def test_a_role_from_before_elastic_jobs_still_finds_the_others(
+    make_user, server, cluster, namespace, finished
+):
+    groups = ["", "batch", "kubeflow.org", "trainer.kubeflow.org"]
+    rules = [{"apiGroups": groups, "resources": ["*"], "verbs": ["get", "list", "watch"]}]
+    older = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", namespace, rules=rules)
+    with existing(cluster, older):
+        user = make_user(server, namespace, namespace)
+        assert finished in user("get", "jobs").stdout
+        assert user("logs", finished).stdout == "confidential\n"
+        user.start("get", "jobs", "-w").expect(finished)
+        assert "forbidden" in user("get", "elasticjobs", status=1).stderr

@@ -47,6 +47,8 @@ class Zoo:
         # Zoo files import their siblings both as x and as model_zoo.x.
         sys.path.insert(0, str(self._folder))
         sys.path.append(str(self._folder.parent))
+        # A checkout of ElasticDL has a package of the same name as ours.
+        sys.path.insert(0, str(Path(__file__).parents[2]))
         self._main, _, self._model_name = settings["modelDef"].rpartition(".")
         self._module(self._main)
 

@@ -75,8 +75,6 @@ bool seed_objects(Objects *objects, const Machine *machine, GError **error) {
            ensure(objects, KIND_CONFIG_MAP, trainer_version_new(), error) &&
            ensure(objects, KIND_PRIORITY_CLASS, priority_class_new("high-priority", 1000), error) &&
            ensure(objects, KIND_PRIORITY_CLASS, priority_class_new("low-priority", -1000), error) &&
-           ensure(objects, KIND_PRIORITY_CLASS, priority_class_new("high", 1000), error) &&
-           ensure(objects, KIND_PRIORITY_CLASS, priority_class_new("low", -1000), error) &&
            ensure(objects, KIND_CLUSTER_TRAINING_RUNTIME, runtime_new("torch"), error) &&
            ensure(objects, KIND_CLUSTER_TRAINING_RUNTIME, runtime_new("jax"), error) &&
            ensure(objects, KIND_CLUSTER_TRAINING_RUNTIME, runtime_new("xgboost"), error);

@@ -38,8 +38,7 @@ static void inherit(json_t *to, const json_t *from, const char *path) {
         json_put(to, path, json_incref(json_at(from, path)));
 }
 
-/* The same paths must lead to the same files, as the same user. */
-static void inherit_storage(json_t *template, const json_t *worker) {
+void elastic_inherit_storage(json_t *template, const json_t *worker) {
     json_t *container = main_of(template);
     inherit(container, main_of(worker), "workingDir");
     if (!output_variable(template) && output_variable(worker))
@@ -80,7 +79,7 @@ static Role *add_trainer(Training *training, const char *key, const char *type) 
     if (!*json_string_or(main_of(template), "image", ""))
         json_put(main_of(template), "image", json_string(OWN_IMAGE));
     inherit(template, worker, "spec.imagePullSecrets");
-    inherit_storage(template, worker);
+    elastic_inherit_storage(template, worker);
     return add_role(training, key, template, json_pack("[s, s, s]", "wherry", "trainer", type));
 }
 

@@ -2,6 +2,10 @@
 #pragma once
 #include "control/training/training.h"
 
+/* Edits the template of the master or a PS, so that the worker's paths lead to the same files
+ * there, as the same user. */
+void elastic_inherit_storage(json_t *template, const json_t *worker);
+
 /* The Secret that holds its token. */
 json_t *elastic_secret_new(const json_t *job, const char *token);
 
