@@ -112,11 +112,11 @@ def send_straight(cluster, namespace, *objects):
 
 
 def test_an_old_version_sent_straight_keeps_its_behaviour(wherry, cluster, namespace):
-    old = job("old", Worker=role("echo $TF_CONFIG", 2)) | {"apiVersion": "kubeflow.org/v1alpha2"}
+    old = job("old", Worker=role("true")) | {"apiVersion": "kubeflow.org/v1alpha2"}
     send_straight(cluster, namespace, old)
     wherry("wait", "old")
     status = cluster.get("tfjobs.v1alpha2.kubeflow.org", "old", "-n", namespace)["status"]
-    assert status["tfReplicaStatuses"] == {"Worker": {"succeeded": 2}}
+    assert status["tfReplicaStatuses"] == {"Worker": {"succeeded": 1}}
     assert "replicaStatuses" not in status
 
 

@@ -162,4 +162,4 @@ def test_a_role_from_before_elastic_jobs_still_finds_the_others(
         assert finished in user("get", "jobs").stdout
         assert user("logs", finished).stdout == "confidential\n"
         user.start("get", "jobs", "-w").expect(finished)
-        assert "forbidden" in user("get", "elasticjobs", status=1).stderr
+        assert "may not list" in user("get", "elasticjobs", status=1).stderr
