@@ -10,6 +10,9 @@ void fd_clear(int *fd);
 /* False, with errno set, unless every byte was written. */
 bool fd_write_all(int fd, const void *data, size_t length);
 
+/* Lets this process open as many descriptors as its hard limit allows. */
+void fd_raise_limit(void);
+
 /* Makes a folder and its parents, for the owner alone. */
 bool folder_make(const char *path, GError **error);
 

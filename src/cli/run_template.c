@@ -239,8 +239,7 @@ void elastic_job_load(json_t *job, const char *image, const Cargo *cargo) {
     json_t *worker = json_array_get(json_at(template, "spec.containers"), 0);
     /* The controller would not add this after the command that enters the environment. */
     if (cargo->requirements && !json_at(worker, "command"))
-        json_put(worker, "command",
-                 json_pack("[s, s, s]", "python3", "-m", "wherry.elastic.worker"));
+        json_put(worker, "command", elastic_worker_command());
     if (cargo->blob)
         template_load(template, image, cargo);
     load_outputs(template, worker, cargo);

@@ -91,6 +91,8 @@ static void add_to_group(Peer *worker, const json_t *commit, gint64 staleness) {
  * stale. So it waits for them, but no longer than a minibatch should take: it is no barrier. */
 static bool hold(Peer *worker) {
     Master *master = worker->master;
+    if (!master->state.grouped || master->settings.tolerance)
+        return false;
     gint64 coming = 0;
     Micros now = g_get_monotonic_time(), patience = MIN(2 * (now - worker->began), SECOND / 2);
     EACH_WORKER(other, master) {
@@ -98,7 +100,7 @@ static bool hold(Peer *worker) {
             other != worker && other->task && !other->is_held && now - other->began < 2 * patience;
     }
     gint64 lacking = master->settings.grads_to_wait - master->state.grouped;
-    if (!master->state.grouped || master->settings.tolerance || coming < lacking)
+    if (coming < lacking)
         return false;
     worker->is_held = true;
     if (!master->release_timer)

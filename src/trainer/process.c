@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -15,9 +14,7 @@ bool process_prepare(const char *const *variables, GError **error) {
                              "%s is not set; start elastic jobs with `wherry train`", *variables);
     }
     /* Each worker takes a descriptor, and past a file size limit a write should fail, not kill. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    fd_raise_limit();
     signal(SIGXFSZ, SIG_IGN);
     return true;
 }

@@ -1,7 +1,6 @@
 #include "cluster/kube/kube.h"
 
-#include <sys/resource.h>
-
+#include "base/files.h"
 #include "base/text.h"
 #include "cluster/kube/parts.h"
 #include "model/job.h"
@@ -71,9 +70,7 @@ Cluster *kube_cluster_new(const char *kubeconfig, const char *context, const jso
     if (!identity)
         return NULL;
     /* Each running container's log takes a connection and a file. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    fd_raise_limit();
     Kube *kube = g_new(Kube, 1);
     *kube = (Kube){
         .identity = identity,

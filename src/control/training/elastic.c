@@ -83,6 +83,10 @@ static Role *add_trainer(Training *training, const char *key, const char *type) 
     return add_role(training, key, template, json_pack("[s, s, s]", "wherry", "trainer", type));
 }
 
+json_t *elastic_worker_command(void) {
+    return json_pack("[s, s, s]", "python3", "-m", "wherry.elastic.worker");
+}
+
 static void describe(Training *training) {
     const json_t *job = training->job;
     Role *masters = add_trainer(training, "Master", "master");
@@ -90,7 +94,7 @@ static void describe(Training *training) {
     gint64 indispensable = training->replicas->len;
     Role *workers = add_role(training, "Worker",
                              json_deep_copy(json_at(job, "spec.replicaSpecs.Worker.template")),
-                             json_pack("[s, s, s]", "python3", "-m", "wherry.elastic.worker"));
+                             elastic_worker_command());
     workers->comes_and_goes = true;
     masters->port = MASTER_PORT;
     Replica *master = training_replica(training, masters, 0);

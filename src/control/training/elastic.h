@@ -6,6 +6,9 @@
  * there, as the same user. */
 void elastic_inherit_storage(json_t *template, const json_t *worker);
 
+/* A new array, for a worker that has no command of its own. */
+json_t *elastic_worker_command(void);
+
 /* The Secret that holds its token. */
 json_t *elastic_secret_new(const json_t *job, const char *token);
 
