@@ -2953,3 +2953,352 @@ spec:
         specReplicasPath: .spec.replicaSpecs.Worker.replicas
         statusReplicasPath: .status.replicaStatuses.Worker.active
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: runs.wherry.dev
+spec:
+  group: wherry.dev
+  names:
+    kind: Run
+    plural: runs
+    singular: run
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.progress.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .status.progress.steps.done
+      name: Steps
+      priority: 0
+      type: string
+    - jsonPath: .status.progress.steps.cached
+      name: Cached
+      priority: 1
+      type: integer
+    - jsonPath: .status.pipelineName
+      name: Pipeline
+      priority: 0
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    - jsonPath: .metadata.uid
+      name: ID
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            properties:
+              name:
+                maxLength: 63
+                type: string
+            type: object
+          spec:
+            properties:
+              archived:
+                description: Leaves it out of the usual lists.
+                type: boolean
+              cache:
+                description: false runs every step, whatever the pipeline says.
+                type: boolean
+              description:
+                type: string
+              displayName:
+                description: Any text; the name by default.
+                type: string
+              package:
+                description: The SHA-256 of the pipeline, as the server holds it.
+                type: string
+              parameters:
+                description: Values for the pipeline's parameters.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              pipeline:
+                description: The uid of the Pipeline that the package came from.
+                type: string
+              pipelineRoot:
+                description: Where artifacts go, if not to the usual place.
+                type: string
+              pipelineVersion:
+                description: The uid of that pipeline's version.
+                type: string
+              retries:
+                description: Raising it runs a failed run again from its failed steps.
+                format: int32
+                minimum: 0
+                type: integer
+              scheduledAt:
+                description: When its recurring run was due.
+                type: string
+              serviceAccountName:
+                description: Whose rights its steps have on a cluster.
+                type: string
+              suspend:
+                description: Stops its steps, which start again when this is cleared.
+                type: boolean
+              terminate:
+                description: Stops its steps, runs its exit handlers, and fails it.
+                type: boolean
+            required:
+            - package
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: recurringruns.wherry.dev
+spec:
+  group: wherry.dev
+  names:
+    kind: RecurringRun
+    plural: recurringruns
+    singular: recurringrun
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              cache:
+                description: false runs every step, whatever the pipeline says.
+                type: boolean
+              cron:
+                description: Six fields, seconds first, in UTC.
+                type: string
+              description:
+                type: string
+              displayName:
+                description: Any text; the name by default.
+                type: string
+              endTime:
+                type: string
+              intervalSeconds:
+                description: In place of cron.
+                format: int32
+                minimum: 1
+                type: integer
+              maxConcurrency:
+                description: Unfinished runs at a time; 1 by default.
+                maximum: 10
+                minimum: 1
+                type: integer
+              noCatchup:
+                description: Of the times that were missed, runs only the last.
+                type: boolean
+              package:
+                description: The SHA-256 of the pipeline, as the server holds it.
+                type: string
+              parameters:
+                description: Values for the pipeline's parameters.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              pipeline:
+                description: The uid of the Pipeline that the package came from.
+                type: string
+              pipelineRoot:
+                description: Where artifacts go, if not to the usual place.
+                type: string
+              pipelineVersion:
+                description: The uid of that pipeline's version.
+                type: string
+              serviceAccountName:
+                description: Whose rights its steps have on a cluster.
+                type: string
+              startTime:
+                type: string
+              suspend:
+                description: Starts no run, and makes up for none later.
+                type: boolean
+            required:
+            - package
+            type: object
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: pipelines.wherry.dev
+spec:
+  group: wherry.dev
+  names:
+    kind: Pipeline
+    plural: pipelines
+    singular: pipeline
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              description:
+                type: string
+              displayName:
+                description: Any text; the name by default.
+                type: string
+              tags:
+                additionalProperties:
+                  type: string
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: pipelineversions.wherry.dev
+spec:
+  group: wherry.dev
+  names:
+    kind: PipelineVersion
+    plural: pipelineversions
+    singular: pipelineversion
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              description:
+                type: string
+              displayName:
+                description: Any text; the name by default.
+                type: string
+              package:
+                description: The SHA-256 of the pipeline, as the server holds it.
+                type: string
+              pipeline:
+                description: The uid of its Pipeline.
+                type: string
+            required:
+            - package
+            - pipeline
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: wherry
+  name: experiments.wherry.dev
+spec:
+  group: wherry.dev
+  names:
+    kind: Experiment
+    plural: experiments
+    singular: experiment
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              archived:
+                description: Leaves it out of the usual lists.
+                type: boolean
+              description:
+                type: string
+              displayName:
+                description: Any text; the name by default.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true

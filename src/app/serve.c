@@ -14,7 +14,6 @@
 #include "server/server.h"
 
 /* Kept until the process ends: nothing is gained by taking a running server apart. */
-static Database *database;
 static Services services;
 
 static int lock_home(GError **error) {
@@ -40,7 +39,8 @@ static Server *start(const ServeOptions *options, GError **error) {
     /* The store holds secrets, and SQLite gives its other files the mode of this one. */
     int made = open(store, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     fd_clear(&made);
-    database = database_open(store, error);
+    services.database = database_open(store, error);
+    Database *database = services.database;
     services.cluster = database ? back_end_start(options, database, config, error) : NULL;
     services.history = services.cluster ? history_new(database, services.cluster, error) : NULL;
     if (!services.history)
@@ -72,6 +72,6 @@ bool serve(const ServeOptions *options, GError **error) {
     fd_clear(&ready);
     g_main_loop_run(services.loop);
     server_stop(server);
-    database_close(g_steal_pointer(&database));
+    database_close(g_steal_pointer(&services.database));
     return true;
 }

@@ -11,4 +11,6 @@ Limits limits = {
     .watch_backlog_bytes = 8 * MIB,
     .folder_bytes = 500 * MIB,
     .copy_bytes = 10240 * MIB,
+    .tasks = 100000,
+    .parameter_bytes = 2 * MIB,
 };

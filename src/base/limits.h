@@ -9,8 +9,11 @@ typedef struct {
     gint64 replicas;
     gint64 log_bytes;
     gint64 watch_backlog_bytes;
-    gint64 folder_bytes; /* that `run` sends to a cluster */
-    gint64 copy_bytes;   /* of one `cp` on a cluster */
+    gint64 folder_bytes;    /* that `run` sends to a cluster */
+    gint64 copy_bytes;      /* of one `cp` on a cluster */
+    gint64 tasks;           /* of one pipeline run */
+    gint64 parallel_steps;  /* of one run at a time; 0 leaves it to the back end's size */
+    gint64 parameter_bytes; /* of one that a step gives */
 } Limits;
 
 /* The defaults, until config_load changes them at start-up. */

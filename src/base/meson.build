@@ -7,6 +7,7 @@ embedded_package = custom_target('embedded-package',
 
 sources = [embedded_package] + files(
   'clock.c',
+  'crash.c',
   'document.c',
   'error.c',
   'files.c',

@@ -12,6 +12,7 @@
 #include "cli/output.h"
 #include "cli/pack.h"
 #include "cli/unpack.h"
+#include "model/pod.h"
 
 /* A job should outlast a restart of the server. A copy has someone waiting for it. */
 #define JOB_PATIENCE (SECOND * 5 * 60)
@@ -173,16 +174,6 @@ const Command CARRY_COMMAND = {
     .words_end_flags = true,
     .run = run_carry,
 };
-
-json_t *literal_new(const char *text) {
-    g_autoptr(GString) escaped = g_string_new(NULL);
-    for (; *text; text++) {
-        if (text[0] == '$' && (text[1] == '$' || text[1] == '('))
-            g_string_append_c(escaped, '$');
-        g_string_append_c(escaped, *text);
-    }
-    return json_string(escaped->str);
-}
 
 json_t *carry_container_new(const char *name, const char *image, const char *folder,
                             const char *secret, const char *const *words) {

@@ -12,7 +12,3 @@ extern const Command CARRY_COMMAND;
  * blob_secret_new, or NULL. */
 json_t *carry_container_new(const char *name, const char *image, const char *folder,
                             const char *secret, const char *const *words);
-
-/* Kubernetes would expand $(VAR) in a command or a value, and turn $$ into $. NULL for what is not
- * UTF-8. */
-json_t *literal_new(const char *text);

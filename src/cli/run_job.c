@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/quantity.h"
-#include "cli/carry.h"
 #include "cli/launcher.h"
 #include "model/object.h"
+#include "model/pod.h"
 
 enum { DEFAULT_RETRIES = 3, MOST_GPUS = 1024, SUFFIX_LENGTH = 5 };
 

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/quantity.h"
-#include "cli/carry.h"
 #include "cli/output.h"
 #include "model/names.h"
+#include "model/pod.h"
 
 /* "k=v,k=v" as an object. */
 static json_t *pairs_parse(const char *flag, const char *text, const char *example,

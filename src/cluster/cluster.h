@@ -117,6 +117,24 @@ struct Cluster {
                     void *data);
     void (*release)(Cluster *cluster, const json_t *owner);
 
+    /* Where a run's artifacts go, as a URI without a slash at its end. `wanted` is the root that
+     * the user named, or NULL; one that is of no use here is passed over. Pure. */
+    char *(*artifact_root)(Cluster *cluster, const json_t *run, const char *wanted);
+
+    /* For a step whose main container has succeeded, and whose COLLECT_CONTAINER, if any, has
+     * ended. Gives the results that model/step.h describes, once its outputs are in their lasting
+     * places. It may be repeated until the pod is deleted. INVALID is the step's own fault, in
+     * words that follow its name, such as "did not write its output x at /tmp/x"; all else may
+     * pass. */
+    void (*read_results)(Cluster *cluster, const json_t *pod, ClusterDone done, void *data);
+
+    /* Both take an array of URIs that `run` uses. The first gives an array of those that exist. The
+     * second removes folders of steps, and each one's parent if that leaves it empty. */
+    void (*find_artifacts)(Cluster *cluster, const json_t *run, const json_t *uris,
+                           ClusterDone done, void *data);
+    void (*remove_artifacts)(Cluster *cluster, const json_t *run, const json_t *uris,
+                             ClusterDone done, void *data);
+
     /* Warns of what in an admitted object would have no effect here. Pure, so it needs no callback.
      */
     void (*advise)(Cluster *cluster, const Kind *kind, const json_t *object, Findings *findings);

@@ -2,4 +2,5 @@ sources = files(
   'attempts.c',
   'growth.c',
   'history.c',
+  'tasks.c',
 )

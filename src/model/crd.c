@@ -152,7 +152,7 @@ static json_t *describe_kind(const Kind *kind) {
     if (kind->id == KIND_ELASTIC_JOB)
         json_put(spec, "x-kubernetes-validations", elastic_update_rules());
     json_put(schema, "properties.metadata", json_pack("{s:s}", "type", "object"));
-    if (kind->is_job)
+    if (kind_owns_pods(kind))
         json_put(schema, "properties.metadata.properties.name",
                  json_pack("{s:s, s:i}", "type", "string", "maxLength", LONGEST_JOB_NAME));
     return schema;

@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 #include "model/object.h"
+#include "model/run.h"
 
 const char *job_state(const json_t *job) {
-    return json_string_or(job, "status.progress.state", "Created");
+    return run_awaits_retry(job) ? "Restarting"
+                                 : json_string_or(job, "status.progress.state", "Created");
 }
 
 bool job_is_finished(const json_t *job) {
@@ -12,7 +14,7 @@ bool job_is_finished(const json_t *job) {
 }
 
 bool job_is_stopped(const json_t *job) {
-    return json_true_at(job, "status.progress.stopped");
+    return json_true_at(job, "status.progress.stopped") && !run_awaits_retry(job);
 }
 
 bool job_is_external(const json_t *job) {
@@ -90,7 +92,7 @@ json_t *job_policy(const json_t *job, const char *field) {
 }
 
 json_t *job_suspend_patch(const json_t *job, bool suspend) {
-    if (json_is_at(job, "kind", "Job") || json_is_at(job, "kind", "TrainJob"))
+    if (json_is_at(job, "kind", "Job") || json_is_at(job, "kind", "TrainJob") || is_run(job))
         return json_pack("{s:{s:b}}", "spec", "suspend", suspend);
     return json_pack("{s:{s:{s:b}}}", "spec", "runPolicy", "suspend", suspend);
 }

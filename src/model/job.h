@@ -1,5 +1,6 @@
 /* What every kind of training job has in common, for those who read one.
- * Beside the status that its own API defines, each has `status.progress`: see docs/api.md. */
+ * Beside the status that its own API defines, each has `status.progress`: see docs/api.md.
+ * A pipeline's run has that too, so what concerns states holds for it. */
 #pragma once
 #include "base/json.h"
 

@@ -9,6 +9,7 @@
 #define CORE "", "v1", "v1"
 #define GROUP(group, version) group, version, group "/" version
 #define TRAINER GROUP("trainer.kubeflow.org", "v1alpha1")
+#define OWN GROUP("wherry.dev", "v1")
 #define JOB .namespaced = true, .has_status = true, .is_job = true
 #define BUILT_IN .is_builtin = true
 #define NAMESPACED .namespaced = true
@@ -28,8 +29,7 @@ static const Kind KINDS[] = {
      NAMESPACED, BUILT_IN},
     {KIND_PRIORITY_CLASS, GROUP("scheduling.k8s.io", "v1"), "PriorityClass", "priorityclasses",
      "priorityclass", "pc", BUILT_IN},
-    {KIND_POD_GROUP, GROUP("wherry.dev", "v1"), "PodGroup", "podgroups", "podgroup", "pg",
-     NAMESPACED, STATUS},
+    {KIND_POD_GROUP, OWN, "PodGroup", "podgroups", "podgroup", "pg", NAMESPACED, STATUS},
     {KIND_TRAINING_RUNTIME, TRAINER, "TrainingRuntime", "trainingruntimes", "trainingruntime", NULL,
      NAMESPACED},
     {KIND_CLUSTER_TRAINING_RUNTIME, TRAINER, "ClusterTrainingRuntime", "clustertrainingruntimes",
@@ -42,8 +42,14 @@ static const Kind KINDS[] = {
      JOB},
     {KIND_JAX_JOB, GROUP("kubeflow.org", "v1"), "JAXJob", "jaxjobs", "jaxjob", NULL, JOB},
     {KIND_TRAIN_JOB, TRAINER, "TrainJob", "trainjobs", "trainjob", NULL, JOB},
-    {KIND_ELASTIC_JOB, GROUP("wherry.dev", "v1"), "ElasticJob", "elasticjobs", "elasticjob", NULL,
-     JOB},
+    {KIND_ELASTIC_JOB, OWN, "ElasticJob", "elasticjobs", "elasticjob", NULL, JOB},
+    {KIND_RUN, OWN, "Run", "runs", "run", NULL, NAMESPACED, STATUS},
+    {KIND_RECURRING_RUN, OWN, "RecurringRun", "recurringruns", "recurringrun", NULL, NAMESPACED,
+     STATUS},
+    {KIND_PIPELINE, OWN, "Pipeline", "pipelines", "pipeline", NULL, NAMESPACED},
+    {KIND_PIPELINE_VERSION, OWN, "PipelineVersion", "pipelineversions", "pipelineversion", NULL,
+     NAMESPACED},
+    {KIND_EXPERIMENT, OWN, "Experiment", "experiments", "experiment", NULL, NAMESPACED},
 
     /* Above, each kind is at the index of its id. Other versions follow. */
     {KIND_TF_JOB, GROUP("kubeflow.org", "v1beta2"), "TFJob", "tfjobs", "tfjob", NULL, JOB},

@@ -26,6 +26,11 @@ typedef enum {
     KIND_JAX_JOB,
     KIND_TRAIN_JOB,
     KIND_ELASTIC_JOB,
+    KIND_RUN,
+    KIND_RECURRING_RUN,
+    KIND_PIPELINE,
+    KIND_PIPELINE_VERSION,
+    KIND_EXPERIMENT,
     KIND_COUNT,
 } KindId;
 
@@ -47,6 +52,11 @@ typedef struct {
 
 /* Every served version, the preferred one of each kind and of each group first. */
 const Kind *kinds_all(size_t *count);
+
+/* A job or a run, which has pods, logs and `status.progress`. */
+static inline bool kind_owns_pods(const Kind *kind) {
+    return kind->is_job || kind->id == KIND_RUN;
+}
 
 /* The preferred version. */
 const Kind *kind_get(KindId id);

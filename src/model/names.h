@@ -50,11 +50,21 @@ enum { OWN_USER = 65532 }; /* that image's user and group */
 #define ANNOTATION_PACKAGES "wherry.dev/packages" /* it imports Wherry's Python packages */
 #define ANNOTATION_GPUS "wherry.dev/gpus"         /* the devices that it was given */
 
+/* A step of a pipeline. */
+#define ANNOTATION_STAGING "wherry.dev/staging" /* see model/step.h */
+#define ANNOTATION_TASK "wherry.dev/task"       /* the id of its task */
+#define COLLECT_CONTAINER "wherry-collect"
+
+/* The uid of what a run or a pipeline's version belongs to, so that lists can select by it. */
+#define LABEL_EXPERIMENT "wherry.dev/experiment"
+#define LABEL_PIPELINE "wherry.dev/pipeline"
+#define LABEL_RECURRING_RUN "wherry.dev/recurring-run"
+
 /* An annotation of a node: "cgroup v1", "cgroup v2" or "sampled". */
 #define ANNOTATION_MEMORY_LIMITS "wherry.dev/memory-limits"
 
 #define LABEL_GROUP "wherry.dev/group" /* a pod's PodGroup */
-#define LABEL_JOB "wherry.dev/job"     /* the name of a pod's job, whatever its kind */
+#define LABEL_JOB "wherry.dev/job"     /* the name of a pod's job or run */
 
 /* ElasticDL's scripts poll this label of the master: Pending, Running or Finished. */
 #define LABEL_MASTER_STATUS "status"
@@ -68,3 +78,6 @@ enum { OWN_USER = 65532 }; /* that image's user and group */
 
 /* Keeps a pod until history has its logs. */
 #define FINALIZER_HISTORY "wherry.dev/history"
+
+/* Keeps a run until the artifacts that it alone uses are freed. */
+#define FINALIZER_ARTIFACTS "wherry.dev/artifacts"

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/job.h"
 #include "model/pod.h"
+#include "model/run.h"
 
 const char *object_name(const json_t *object) {
     return json_string_at(object, "metadata.name");
@@ -68,6 +69,8 @@ bool object_is_settled(KindId kind, const json_t *object) {
     if (kind_get(kind)->is_job)
         return job_is_finished(object) && job_is_stopped(object) &&
                !job_policy(object, "ttlSecondsAfterFinished");
+    if (kind == KIND_RUN)
+        return run_is_finished(object);
     return false;
 }
 

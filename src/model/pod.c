@@ -161,3 +161,13 @@ char *resources_shortfall(Resources asked, Resources available, const char *avai
     g_autofree char *had = describe_short(available, asked, available);
     return g_strdup_printf("asks for %s, and %s %s", wanted, available_words, had);
 }
+
+json_t *literal_new(const char *text) {
+    g_autoptr(GString) escaped = g_string_new(NULL);
+    for (; *text; text++) {
+        if (text[0] == '$' && (text[1] == '$' || text[1] == '('))
+            g_string_append_c(escaped, '$');
+        g_string_append_c(escaped, *text);
+    }
+    return json_string(escaped->str);
+}

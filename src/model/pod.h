@@ -47,3 +47,7 @@ bool resources_fit(Resources asked, Resources available);
 
 /* Names only what is short: "asks for 8 CPUs, and <available_words> 2 CPUs". NULL if it fits. */
 char *resources_shortfall(Resources asked, Resources available, const char *available_words);
+
+/* Kubernetes would expand $(VAR) in a command or a value, and turn $$ into $. NULL for what is not
+ * UTF-8. */
+json_t *literal_new(const char *text);

@@ -75,6 +75,13 @@ void check_update(const Kind *kind, const json_t *object, const json_t *old, Fin
         if (!json_true_at(old, "spec.suspend"))
             keep(update, "spec.template");
         break;
+    case KIND_RUN:
+        keep_spec_but(update, WORDS("displayName", "description", "archived", "suspend",
+                                    "terminate", "retries"));
+        break;
+    case KIND_PIPELINE_VERSION:
+        keep_each(update, WORDS("spec.package", "spec.pipeline"));
+        break;
     case KIND_TRAIN_JOB:
         check_train_job(update);
         break;

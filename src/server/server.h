@@ -5,6 +5,7 @@
 
 typedef struct {
     Cluster *cluster;
+    Database *database;
     History *history;
     TrainingController *training;
     GMainLoop *loop; /* quit when a client asks the server to stop */

@@ -18,6 +18,18 @@ static const char *const MIGRATIONS[] = {
 
     "CREATE TABLE attempts (owner TEXT NOT NULL, id TEXT NOT NULL, record TEXT NOT NULL,"
     "  UNIQUE (owner, id));",
+
+    "CREATE TABLE tasks (run TEXT NOT NULL, id TEXT NOT NULL, change INTEGER NOT NULL,"
+    "  record TEXT NOT NULL, UNIQUE (run, id));"
+    "CREATE INDEX tasks_by_change ON tasks (run, change);"
+
+    "CREATE TABLE results (run TEXT NOT NULL, key TEXT NOT NULL, made INTEGER NOT NULL,"
+    "  result TEXT NOT NULL, UNIQUE (run, key));"
+    "CREATE INDEX results_by_key ON results (key, made);"
+
+    "CREATE TABLE folders (run TEXT NOT NULL, namespace TEXT NOT NULL, uri TEXT NOT NULL,"
+    "  PRIMARY KEY (run, uri)) WITHOUT ROWID;"
+    "CREATE INDEX folders_by_uri ON folders (namespace, uri);",
 };
 
 /* The server is the only process that opens the file, so it needs no shared-memory index. */

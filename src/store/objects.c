@@ -84,7 +84,8 @@ static char *key_of(KindId kind, const char *namespace, const char *name) {
 }
 
 static void keep_if_busy(Objects *objects, KindId kind, const char *key, Stored stored) {
-    bool changes_often = kind == KIND_POD || kind == KIND_POD_GROUP || kind_get(kind)->is_job;
+    bool changes_often =
+        kind == KIND_POD || kind == KIND_POD_GROUP || kind_owns_pods(kind_get(kind));
     if (kind == KIND_NAMESPACE || (changes_often && !object_is_settled(kind, stored.value))) {
         Stored shared = stored_share(stored);
         g_hash_table_replace(objects->busy, g_strdup(key), g_memdup2(&shared, sizeof shared));

@@ -32,13 +32,3 @@ void process_say(const char *format, ...) {
     g_string_append_c(line, '\n');
     fd_write_all(STDOUT_FILENO, line->str, line->len);
 }
-
-void crash_point(const char *name) {
-    static int passes;
-    const char *wanted = g_getenv("WHERRY_CRASH");
-    if (!wanted || !g_str_has_prefix(wanted, name) || wanted[strlen(name)] != ':' ||
-        g_atomic_int_add(&passes, 1) + 1 != g_ascii_strtoll(wanted + strlen(name) + 1, NULL, 10))
-        return;
-    process_say("crash point %s", name);
-    raise(SIGKILL);
-}

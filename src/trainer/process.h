@@ -1,5 +1,6 @@
 /* What the master and a shard share as processes. */
 #pragma once
+#include "base/crash.h"
 #include "base/error.h"
 
 enum { EXIT_TERMINATED = 143 };
@@ -10,6 +11,3 @@ gint64 process_number(const char *variable);
 
 /* One line of the log. */
 G_GNUC_PRINTF(1, 2) void process_say(const char *format, ...);
-
-/* For tests of recovery: with WHERRY_CRASH=NAME:N, dies by SIGKILL the Nth time it is here. */
-void crash_point(const char *name);
