@@ -14,6 +14,7 @@ sources = [embedded_parameter_server] + files(
   'pipeline/package_store.c',
   'pipeline/pipeline.c',
   'pipeline/readers.c',
+  'pipeline/words.c',
   'training/batch.c',
   'training/children.c',
   'training/controller.c',
