@@ -109,10 +109,6 @@ static bool read_any(Source *source, json_t *values, GPtrArray *places, GError *
 
 GPtrArray *documents_parse(const char *file_name, const char *bytes, size_t length,
                            GError **error) {
-    if ((gint64)length > limits.manifest_bytes) {
-        refuse_file_size(file_name, error);
-        return NULL;
-    }
     g_autoptr(Source) source = source_decode(file_name, bytes, length, error);
     json_auto_t *values = json_array();
     g_autoptr(GPtrArray) places = g_ptr_array_new();
@@ -124,6 +120,16 @@ GPtrArray *documents_parse(const char *file_name, const char *bytes, size_t leng
             return NULL;
     }
     return g_steal_pointer(&documents);
+}
+
+json_t *compiled_parse(const char *file_name, const char *bytes, size_t length, GError **error) {
+    g_autoptr(Source) source = source_decode(file_name, bytes, length, error);
+    if (!source)
+        return NULL;
+    source->is_compiled = true;
+    json_auto_t *values = json_array();
+    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    return read_any(source, values, places, error) ? json_incref(values) : NULL;
 }
 
 GPtrArray *documents_read(const char *path, GError **error) {

@@ -14,6 +14,10 @@ GPtrArray *documents_parse(const char *file_name, const char *bytes, size_t leng
 /* The same for a path; "-" is standard input. */
 GPtrArray *documents_read(const char *path, GError **error);
 
+/* An array of the documents of a file that a Python program wrote. Scalars mean what they do to
+ * PyYAML, and only the whole file's size is limited. Any thread may call. */
+json_t *compiled_parse(const char *file_name, const char *bytes, size_t length, GError **error);
+
 /* Borrowed, and free to edit: aliases are copies. */
 json_t *document_value(const Document *document);
 const char *document_file(const Document *document);

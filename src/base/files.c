@@ -85,3 +85,8 @@ bool file_write_private(const char *path, const char *text, gssize length, GErro
                                     G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
                                     0600, error);
 }
+
+bool path_stays_inside(const char *path) {
+    g_auto(GStrv) steps = g_strsplit(path, "/", -1);
+    return path[0] != '/' && !g_strv_contains((const char *const *)steps, "..");
+}

@@ -24,3 +24,6 @@ void tree_remove_later(char *path);
 
 /* Replaces a file atomically and durably. Only the owner can read it. */
 bool file_write_private(const char *path, const char *text, gssize length, GError **error);
+
+/* False if it is absolute, or has a step "..". */
+bool path_stays_inside(const char *path);

@@ -14,6 +14,7 @@ sources = [embedded_package] + files(
   'home.c',
   'json.c',
   'lazy.c',
+  'libarchive.c',
   'limits.c',
   'logfile.c',
   'mistakes.c',

@@ -89,7 +89,8 @@ static bool count(Reader *reader, gint64 bytes, int height) {
     reader->deepest = MAX(reader->deepest, reader->depth + height);
     if (reader->deepest > limits.object_depth + LIST_DEPTH)
         return source_refuse_depth(reader->source, event_line(reader), reader->error);
-    if (reader->bytes - reader->bytes_before_object > limits.object_bytes)
+    if (!reader->source->is_compiled &&
+        reader->bytes - reader->bytes_before_object > limits.object_bytes)
         return source_refuse_size(reader->source, event_line(reader), reader->error);
     return reader->bytes <= limits.manifest_bytes ||
            refuse_file_size(reader->source->file, reader->error);
@@ -104,7 +105,9 @@ static const char *scalar_text(Reader *reader, bool is_key) {
     const char *text = (const char *)reader->event.data.scalar.value;
     size_t length = reader->event.data.scalar.length;
     int line = event_line(reader);
-    const char *mistake = is_plain(reader) ? plain_scalar_mistake(text, is_key) : NULL;
+    const char *mistake = is_plain(reader) && !reader->source->is_compiled
+                              ? plain_scalar_mistake(text, is_key)
+                              : NULL;
     if (strlen(text) != length)
         mistake = NUL_MISTAKE;
     if (mistake) {
@@ -125,7 +128,9 @@ static json_t *read_scalar(Reader *reader) {
     bool resolves = tag ? text_is(tag, YAML_INT_TAG) || text_is(tag, YAML_FLOAT_TAG) ||
                               text_is(tag, YAML_BOOL_TAG) || text_is(tag, YAML_NULL_TAG)
                         : is_plain(reader);
-    json_t *value = resolves ? yaml_scalar_resolve(text) : NULL;
+    json_t *(*resolve)(const char *) =
+        reader->source->is_compiled ? yaml_scalar_resolve_as_python : yaml_scalar_resolve;
+    json_t *value = resolves ? resolve(text) : NULL;
     return value ? value : json_text(text);
 }
 

@@ -48,6 +48,10 @@ static size_t tidy_lines(char *text) {
 }
 
 Source *source_decode(const char *file, const char *bytes, size_t length, GError **error) {
+    if ((gint64)length > limits.manifest_bytes) {
+        refuse_file_size(file, error);
+        return NULL;
+    }
     const char *encoding = wide_encoding(bytes, length);
     g_autofree char *converted =
         encoding ? g_convert(bytes, (gssize)length, "UTF-8", encoding, NULL, &length, NULL) : NULL;

@@ -15,6 +15,7 @@ typedef struct {
     char *text; /* UTF-8, with \n for every line ending */
     size_t length;
     bool had_invalid_bytes; /* each is now U+FFFD */
+    bool is_compiled;       /* see compiled_parse */
     GPtrArray *places;
 } Source;
 

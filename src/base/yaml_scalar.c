@@ -56,3 +56,14 @@ json_t *yaml_scalar_resolve(const char *text) {
     json_t *integer = resolve_integer(compact);
     return integer ? integer : resolve_real(compact);
 }
+
+json_t *yaml_scalar_resolve_as_python(const char *text) {
+    static const char INTEGER[] = "^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*)$";
+    static const char REAL[] = "^([-+]?[0-9][0-9_]*\\.|\\.[0-9])[0-9_]*([eE][-+][0-9]+)?$";
+    json_auto_t *value = yaml_scalar_resolve(text);
+    if (!json_is_number(value))
+        return json_is_boolean(value) && !text[1] ? NULL : json_incref(value);
+    if (strchr(text, '.'))
+        return g_regex_match_simple(REAL, text, 0, 0) ? json_real(json_number_value(value)) : NULL;
+    return g_regex_match_simple(INTEGER, text, 0, 0) ? json_incref(value) : NULL;
+}

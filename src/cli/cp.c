@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/files.h"
 #include "base/quantity.h"
 #include "cli/courier.h"
 #include "cli/lookup.h"

@@ -79,8 +79,3 @@ char *path_last_step(const char *path) {
     return text_is(name, ".") || text_is(name, "..") || text_is(name, "/") ? NULL
                                                                            : g_steal_pointer(&name);
 }
-
-bool path_stays_inside(const char *path) {
-    g_auto(GStrv) steps = g_strsplit(path, "/", -1);
-    return path[0] != '/' && !g_strv_contains((const char *const *)steps, "..");
-}

@@ -24,6 +24,3 @@ bool destination_save_link(int folder, const char *name, const char *target, GEr
 
 /* NULL if the path stands for a folder's contents rather than for the folder. */
 char *path_last_step(const char *path);
-
-/* False if it is absolute, or has a step "..". */
-bool path_stays_inside(const char *path);

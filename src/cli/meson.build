@@ -29,7 +29,6 @@ sources = [embedded_environment_builder] + files(
   'get.c',
   'kubeconfig.c',
   'launcher.c',
-  'libarchive.c',
   'local_server.c',
   'log_view.c',
   'login.c',

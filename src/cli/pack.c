@@ -7,8 +7,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/libarchive.h"
 #include "base/quantity.h"
-#include "cli/libarchive.h"
 #include "cli/output.h"
 
 enum { CHUNK = 256 * 1024 };

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/libarchive.h"
 #include "base/text.h"
-#include "cli/libarchive.h"
 
 enum { CHUNK = 256 * 1024 };
 

@@ -11,6 +11,7 @@ sources = [embedded_parameter_server] + files(
   'diagnosis/traceback.c',
   'diagnosis/wait.c',
   'diagnosis/why.c',
+  'pipeline/package.c',
   'pipeline/package_store.c',
   'pipeline/pipeline.c',
   'pipeline/readers.c',

@@ -24,8 +24,10 @@
     X(archive_read_new)                                                                            \
     X(archive_read_next_header)                                                                    \
     X(archive_read_open)                                                                           \
+    X(archive_read_open_memory)                                                                    \
     X(archive_read_support_filter_gzip)                                                            \
     X(archive_read_support_format_tar)                                                             \
+    X(archive_read_support_format_zip_seekable)                                                    \
     X(archive_write_add_filter_gzip)                                                               \
     X(archive_write_close)                                                                         \
     X(archive_write_data)                                                                          \
@@ -41,6 +43,7 @@ typedef struct {
 } Libarchive;
 extern Libarchive libarchive;
 
+/* Any thread may call. */
 bool libarchive_load(GError **error);
 
 /* An archive holds one file or folder under this name, which whoever unpacks it replaces. */
