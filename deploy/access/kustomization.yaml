@@ -1,3 +1,3 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [namespace.yaml, server.yaml, users.yaml]
+resources: [namespace.yaml, server.yaml, users.yaml, steps.yaml, default-runner]

@@ -16,7 +16,7 @@ rules:
     resources: [trainjobs, trainingruntimes]
     verbs: [create, update, patch, delete, deletecollection]
   - apiGroups: [wherry.dev]
-    resources: [elasticjobs]
+    resources: [elasticjobs, runs, recurringruns, pipelines, pipelineversions, experiments]
     verbs: [create, update, patch, delete, deletecollection]
   - apiGroups: [wherry.dev]
     resources: [elasticjobs/scale]
@@ -38,7 +38,9 @@ rules:
     resources: [trainjobs, trainjobs/status, trainingruntimes]
     verbs: [get, list, watch]
   - apiGroups: [wherry.dev]
-    resources: [elasticjobs, elasticjobs/status]
+    resources:
+      [elasticjobs, elasticjobs/status, runs, runs/status, recurringruns, recurringruns/status,
+       pipelines, pipelineversions, experiments]
     verbs: [get, list, watch]
 ---
 # These are in no namespace, so no role in one can give them.

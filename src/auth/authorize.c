@@ -43,6 +43,8 @@ static void on_reviewed(json_t *review, const GError *failure, void *data) {
                   "the cluster does not know the token, which may have expired; log in again");
     else if (text_is(action.verb, "administer"))
         error_set(&error, WHERRY_ERROR_FORBIDDEN, "only the server's own user may do that");
+    else if (json_string_at(review, "advice"))
+        error_set(&error, WHERRY_ERROR_FORBIDDEN, "%s", json_string_at(review, "advice"));
     else if (!json_true_at(review, "allowed"))
         error_set(&error, WHERRY_ERROR_FORBIDDEN,
                   "%s may not %s %s%s%s in %s%s; ask the cluster's administrator for that right",

@@ -143,7 +143,8 @@ struct Cluster {
     json_t *(*describe)(Cluster *cluster);
 
     /* These two are NULL where the home's owner is the only user. The first gives {"user",
-     * "allowed"} for a bearer token, without a user if it is nobody's; `attributes` are those of a
+     * "allowed"} for a bearer token, without a user if it is nobody's, and with "advice" if a
+     * refusal has another cause than the user's rights; `attributes` are those of a
      * SubjectAccessReview, or NULL. The second gives the cluster with that caller's rights, or with
      * NULL the owner's; free it with g_free, even while its calls are under way. */
     void (*review)(Cluster *cluster, const char *token, const json_t *attributes, ClusterDone done,

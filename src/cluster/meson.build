@@ -17,6 +17,7 @@ sources = [embedded_benchmark, embedded_shim] + files(
   'kube/logs.c',
   'kube/packages.c',
   'kube/quota.c',
+  'kube/readiness.c',
   'kube/review.c',
   'kube/services.c',
   'kube/translate.c',

@@ -151,7 +151,7 @@ def test_overlay_is_accepted(cluster, folder, has, lacks):
 def test_another_operators_crds_are_left_alone(cluster):
     objects = yaml.safe_load_all(cluster.kubectl("kustomize", DEPLOY / "overlays/other-operator"))
     names = [each["metadata"]["name"] for each in objects if each["kind"].startswith("Custom")]
-    assert names == ["elasticjobs.wherry.dev"]
+    assert "elasticjobs.wherry.dev" in names and all(name.endswith(".wherry.dev") for name in names)
 
 
 def test_deployment_and_its_config_name_this_version(cluster, make_wherry):

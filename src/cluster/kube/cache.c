@@ -111,7 +111,7 @@ static void on_change(WatchEvent event, json_t *object, void *data) {
     Groups *groups = shelf->cache->kube->groups;
     if (shelf->kind == KIND_POD)
         groups_hear_of_pod(groups, event, object);
-    else
+    else if (kind_get(shelf->kind)->is_job)
         groups_hear_of_job(groups, event, object);
     cache_tell(shelf->cache, shelf->kind, event, object);
 }
@@ -123,6 +123,11 @@ static Informer *inform(Shelf *shelf, const char *labels) {
     g_autoptr(GString) route = g_string_new(base);
     route_append(route, "labelSelector", labels);
     return informer_new(shelf->cache->kube->connection, route->str, kind->plural, &HOOKS, shelf);
+}
+
+void cache_follow_runs(Cache *cache) {
+    cache->shelves[KIND_RUN].informer = inform(&cache->shelves[KIND_RUN], NULL);
+    cache->shelves[KIND_RECURRING_RUN].informer = inform(&cache->shelves[KIND_RECURRING_RUN], NULL);
 }
 
 static gboolean ask_for_operator(void *data);

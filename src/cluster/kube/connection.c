@@ -34,6 +34,7 @@ typedef struct LineStream {
     SoupMessage *message;
     int tries;
     bool takes_turns;
+    bool may_lack_right;
     ClusterDone done;
     void *data;
 
@@ -91,7 +92,8 @@ bool error_is_missing_resource(const GError *error) {
 /* A lack of rights lasts until that very request works; any other trouble, until any does. */
 static void note_trouble(const Transfer *transfer, const GError *error, bool is_about_rights) {
     json_t *troubles = transfer->connection->troubles;
-    if (transfer->caller_token || (!error && !json_object_size(troubles)))
+    if (transfer->caller_token || (is_about_rights && transfer->may_lack_right) ||
+        (!error && !json_object_size(troubles)))
         return;
     g_autofree char *topic = g_strconcat(transfer->method, " ", transfer->resource, NULL);
     const char *key = is_about_rights ? topic : "";
@@ -345,6 +347,7 @@ static Transfer *transfer_new(Connection *connection, Exchange exchange, void *d
                 : exchange.text ? g_bytes_ref(exchange.text)
                                 : NULL,
         .caller_token = g_strdup(exchange.caller_token),
+        .may_lack_right = exchange.may_lack_right,
         .data = data,
     };
     return transfer;

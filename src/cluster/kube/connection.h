@@ -19,6 +19,7 @@ typedef struct {
     const char *caller_token; /* NULL for the server's own credential */
     GBytes *text;             /* in place of `body`, as JSON */
     bool takes_turns;         /* for work in the background, which must not crowd out callers */
+    bool may_lack_right;      /* being refused is no trouble */
 } Exchange;
 
 void connection_send(Connection *connection, Exchange exchange, ClusterDone done, void *data);

@@ -85,6 +85,7 @@ Cluster *kube_cluster_new(const char *kubeconfig, const char *context, const jso
     kube->groups = groups_new(kube);
     kube->kueue = kueue_new(kube);
     kube->cache = cache_new(kube);
+    kube->readiness = readiness_new(kube);
     View *view = g_new(View, 1);
     *view = (View){
         .interface = {.save_log = kube_save_log,

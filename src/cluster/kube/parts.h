@@ -12,6 +12,7 @@ typedef enum { OPERATOR_UNKNOWN, OPERATOR_MISSING, OPERATOR_WHERRY, OPERATOR_OTH
 typedef struct Cache Cache;
 typedef struct Groups Groups;
 typedef struct Kueue Kueue;
+typedef struct Readiness Readiness;
 
 typedef struct {
     Identity *identity;
@@ -22,6 +23,7 @@ typedef struct {
     Cache *cache;
     Groups *groups;
     Kueue *kueue;
+    Readiness *readiness;
     GHashTable *log_copies;
     json_t *reviews;
     int unknown_tokens; /* being reviewed */
@@ -52,8 +54,16 @@ json_t *object_for_api(const Kube *kube, KindId kind, json_t *object, bool is_ne
 /* packages.c: for a pod with ANNOTATION_PACKAGES. */
 void pod_give_packages(json_t *pod);
 
-/* cache.c: the unfinished jobs and pods, which all that is `cached` shares. */
+/* readiness.c: whether pipelines can run here. Check only while that is not known; it fails with
+ * what to apply. */
+Readiness *readiness_new(Kube *kube);
+bool readiness_is_known(const Readiness *readiness);
+void readiness_check(Readiness *readiness, ClusterDone done, void *data);
+bool resource_is_for_pipelines(const char *plural);
+
+/* cache.c: the unfinished jobs, runs and pods, which all that is `cached` shares. */
 Cache *cache_new(Kube *kube);
+void cache_follow_runs(Cache *cache);
 void cache_list(Cache *cache, KindId kind, ClusterDone done, void *data);
 GHook *cache_listen(Cache *cache, KindId kind, WatchHeard heard, void *data);
 void cache_unlisten(Cache *cache, KindId kind, GHook *hook);

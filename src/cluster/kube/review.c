@@ -11,6 +11,7 @@ typedef struct {
     char *question;
     json_t *attributes;
     json_t *user;
+    const char *advice;
     ClusterDone done;
     void *data;
 } Review;
@@ -30,9 +31,10 @@ static void remember(Kube *kube, const char *key, json_t *answer) {
 }
 
 static void finish(Review *review, bool allowed, const GError *error) {
-    json_t *answer = error ? NULL
-                           : json_pack("{s:O*, s:b}", "user", json_at(review->user, "username"),
-                                       "allowed", allowed);
+    json_t *answer = error
+                         ? NULL
+                         : json_pack("{s:O*, s:b, s:s*}", "user", json_at(review->user, "username"),
+                                     "allowed", allowed, "advice", review->advice);
     answer_later(answer, error ? g_error_copy(error) : NULL, review->done, review->data);
     json_decref(review->attributes);
     json_decref(review->user);
@@ -46,12 +48,22 @@ static void refuse(Review *review, const char *message) {
     finish(review, false, error);
 }
 
+static void on_readiness(json_t *unused, const GError *error, void *data) {
+    Review *review = data;
+    review->advice = error ? error->message : NULL;
+    finish(review, false, NULL);
+}
+
 static void on_access_reviewed(json_t *verdict, const GError *error, void *data) {
     Review *review = data;
     bool allowed = json_true_at(verdict, "status.allowed");
     if (allowed)
         remember(review->kube, review->question, json_true());
-    finish(review, allowed, error);
+    if (!allowed && !error && !readiness_is_known(review->kube->readiness) &&
+        resource_is_for_pipelines(json_string_at(review->attributes, "resource")))
+        readiness_check(review->kube->readiness, on_readiness, review);
+    else
+        finish(review, allowed, error);
 }
 
 static void review_access(Review *review, json_t *user) {

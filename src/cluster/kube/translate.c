@@ -73,6 +73,10 @@ json_t *pod_abridge(const json_t *pod) {
     copy_entries(
         brief, pod, "metadata.annotations",
         PATHS(ANNOTATION_MAIN, ANNOTATION_REPLICA, ANNOTATION_ATTEMPT, ANNOTATION_STOPPED));
+    if (object_annotation(pod, ANNOTATION_TASK))
+        copy_fields(
+            brief, pod,
+            PATHS("metadata.annotations", "metadata.creationTimestamp", "status.startTime"));
     const char *const *of_container =
         PATHS("name", "restartPolicy", "resources.requests", "resources.limits");
     const char *const *of_status =

@@ -14,7 +14,35 @@ struct Watch {
     GHook *hook;
 };
 
+typedef struct {
+    View view;
+    Exchange exchange;
+    ClusterDone done;
+    void *data;
+} Held;
+
+static void on_readiness(json_t *unused, const GError *error, void *data) {
+    g_autofree Held *held = data;
+    if (!error)
+        view_send(&held->view, held->exchange, held->done, held->data);
+    else if (held->done)
+        held->done(NULL, error, held->data);
+    g_free((char *)held->view.token);
+    g_free((char *)held->exchange.route);
+    json_decref((json_t *)held->exchange.body);
+}
+
 void view_send(const View *view, Exchange exchange, ClusterDone done, void *data) {
+    /* A run that this server could not follow would wait for ever. */
+    if (!readiness_is_known(view->kube->readiness) &&
+        resource_is_for_pipelines(exchange.resource)) {
+        Held held = {*view, exchange, done, data};
+        held.view.token = g_strdup(view->token);
+        held.exchange.route = g_strdup(exchange.route);
+        json_incref((json_t *)exchange.body);
+        readiness_check(view->kube->readiness, on_readiness, g_memdup2(&held, sizeof held));
+        return;
+    }
     exchange.caller_token = view->token;
     exchange.takes_turns = !view->is_callers;
     if (view->is_callers || text_is(exchange.method, "GET"))
