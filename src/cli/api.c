@@ -60,9 +60,11 @@ char *object_reference(const json_t *object) {
 
 char *object_arguments(const json_t *object) {
     const char *namespace = json_string_or(object, "metadata.namespace", "default");
-    return text_is(namespace, context_namespace())
-               ? g_strdup(object_name(object))
-               : g_strconcat(object_name(object), " -n ", namespace, NULL);
+    const Kind *kind = object_kind(object);
+    /* A bare name would reach a job that has it too. */
+    bool needs_kind = kind->id == KIND_RUN || kind->id == KIND_RECURRING_RUN;
+    return g_strconcat(needs_kind ? kind->singular : "", needs_kind ? "/" : "", object_name(object),
+                       text_is(namespace, context_namespace()) ? NULL : " -n ", namespace, NULL);
 }
 
 json_t *api_get(Client *client, const Kind *kind, const char *namespace, const char *name,

@@ -48,6 +48,11 @@ void object_set_folder(json_t *object) {
     set_default_annotation(object, ANNOTATION_FOLDER, folder);
 }
 
+void object_set_place(json_t *object) {
+    object_set_folder(object);
+    set_default_annotation(object, ANNOTATION_PATH, g_getenv("PATH"));
+}
+
 static Stage stage_of(const Manifest *manifest) {
     return manifest->kind->id == KIND_NAMESPACE ? STAGE_NAMESPACES
            : manifest_runs(manifest)            ? STAGE_WORK
@@ -79,10 +84,8 @@ static void start_creation(Applier *applier, Step *step) {
     step->wanted = with_last_applied(step->manifest->object);
     json_auto_t *body = json_copy(step->wanted);
     /* Another machine has neither this folder nor these programs. */
-    if (manifest_runs(step->manifest) && client_is_local(applier->client)) {
-        object_set_folder(body);
-        set_default_annotation(body, ANNOTATION_PATH, g_getenv("PATH"));
-    }
+    if (manifest_runs(step->manifest) && client_is_local(applier->client))
+        object_set_place(body);
     g_autofree char *route = write_route(applier, step, false);
     step->creation = request_start(applier->client, "POST", route, body);
 }

@@ -11,3 +11,6 @@ bool manifests_apply(Manifests *manifests, Client *client, bool dry_run, FILE *r
 
 /* Has a job or pod run in the folder of this command, unless it names another. */
 void object_set_folder(json_t *object);
+
+/* The same, and with the PATH of this command. */
+void object_set_place(json_t *object);

@@ -16,6 +16,7 @@ static const struct {
     const Command *command;
 } COMMANDS[] = {
     {"Start work", &RUN_COMMAND},
+    {NULL, &PIPELINE_COMMAND},
     {NULL, &APPLY_COMMAND},
     {NULL, &CREATE_COMMAND},
     {"Look at it", &GET_COMMAND},
@@ -73,9 +74,16 @@ static void print_section(const char *heading, const char *lines) {
         printf("  wherry %s\n", *line);
 }
 
+static const char *verb_word(const Command *verb) {
+    return strchr(verb->name, ' ') + 1;
+}
+
 static void print_help(const Command *command) {
     printf("%s.\n", command->summary);
     print_section("Usage", command->usage);
+    for (const Command *const *verb = command->verbs; verb && *verb; verb++)
+        printf("%s  %-12s%s\n", verb == command->verbs ? "\nVerbs:\n" : "", verb_word(*verb),
+               (*verb)->summary);
     if (command->details)
         printf("\n%s\n", command->details);
     g_autoptr(Columns) columns = columns_new("  ");
@@ -132,6 +140,28 @@ static void move_command_first(char **words) {
     }
 }
 
+/* Moves `rest` past the verb. Asked for help, the command stands for itself. */
+static const Command *find_verb(const Command *command, char ***rest, bool asks_for_help,
+                                GError **error) {
+    if (**rest)
+        move_command_first(*rest);
+    const char *word = **rest ? **rest : "";
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    for (const Command *const *verb = command->verbs; *verb; verb++) {
+        if (text_is(verb_word(*verb), word)) {
+            (*rest)++;
+            return *verb;
+        }
+        g_ptr_array_add(words, (char *)verb_word(*verb));
+    }
+    if (asks_for_help || text_is(word, "--help") || text_is(word, "-h"))
+        return command;
+    g_ptr_array_add(words, NULL);
+    g_autofree char *hint = hint_for_choice(word, (const char *const *)words->pdata);
+    usage_error(error, "%s needs a verb%s", command->name, hint);
+    return NULL;
+}
+
 static bool dispatch(Invocation *invocation, char **words, GError **error) {
     move_command_first(words);
     const char *name = text_is(words[0], "--version") ? "version" : words[0];
@@ -141,9 +171,13 @@ static bool dispatch(Invocation *invocation, char **words, GError **error) {
         return true;
     }
     const Command *command = find_command(asks_for_help ? words[1] : name, error);
-    if (!command || (!asks_for_help && !invocation_parse(invocation, command, words + 1, error)))
+    char **rest = words + 1 + asks_for_help;
+    invocation->command = command;
+    if (command && command->verbs)
+        command = find_verb(command, &rest, asks_for_help, error);
+    if (!command || (!asks_for_help && !invocation_parse(invocation, command, rest, error)))
         return false;
-    if (!asks_for_help && !flag_given(invocation, "help"))
+    if (!asks_for_help && !command->verbs && !flag_given(invocation, "help"))
         return command->run(invocation, error);
     print_help(command);
     return true;

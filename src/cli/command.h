@@ -39,10 +39,11 @@ typedef struct {
 struct Command {
     const char *name;
     const char *summary;
-    const char *usage;    /* one form a line, each without "wherry" */
-    const char *details;  /* or NULL */
-    const char *examples; /* one a line */
-    const Flag *flags;    /* ends with {0}; may be NULL */
+    const char *usage;           /* one form a line, each without "wherry" */
+    const char *details;         /* or NULL */
+    const char *examples;        /* one a line */
+    const Flag *flags;           /* ends with {0}; may be NULL */
+    const Command *const *verbs; /* each named "COMMAND VERB"; in place of `run`. Ends in NULL. */
     bool takes_words;
     bool words_end_flags; /* the first word starts a command line of the user's own */
     bool takes_any_flag;
@@ -55,9 +56,9 @@ struct Command {
 extern const Command APPLY_COMMAND, CONTEXT_COMMAND, CONVERT_COMMAND, CP_COMMAND, CRDS_COMMAND,
     CREATE_COMMAND, DELETE_COMMAND, DESCRIBE_COMMAND, ENV_COMMAND, EVALUATE_COMMAND,
     GENERATE_COMMAND, GET_COMMAND, KUBECONFIG_COMMAND, LOGIN_COMMAND, LOGS_COMMAND, PACKAGE_COMMAND,
-    PARAM_COMMAND, PREDICT_COMMAND, RESUME_COMMAND, RUN_COMMAND, SCALE_COMMAND, SERVE_COMMAND,
-    SHOW_COMMAND, STATUS_COMMAND, STOP_COMMAND, SUSPEND_COMMAND, TRAINER_COMMAND, TRAIN_COMMAND,
-    VERSION_COMMAND, WAIT_COMMAND, WHY_COMMAND;
+    PARAM_COMMAND, PIPELINE_COMMAND, PREDICT_COMMAND, RESUME_COMMAND, RUN_COMMAND, SCALE_COMMAND,
+    SERVE_COMMAND, SHOW_COMMAND, STATUS_COMMAND, STOP_COMMAND, SUSPEND_COMMAND, TRAINER_COMMAND,
+    TRAIN_COMMAND, VERSION_COMMAND, WAIT_COMMAND, WHY_COMMAND;
 
 /* Sets an error that ends in EXIT_USAGE, and returns false. */
 G_GNUC_PRINTF(2, 3) bool usage_error(GError **error, const char *format, ...);

@@ -6,12 +6,14 @@
 
 #include "base/text.h"
 #include "cli/api.h"
+#include "cli/graph_view.h"
 #include "cli/log_view.h"
 #include "cli/output.h"
 #include "cli/run_template.h"
 #include "cli/stream.h"
 #include "cli/training_view.h"
 #include "control/training/figures.h"
+#include "model/run.h"
 
 enum { MOST_FRUITLESS_TRIES = 8, SUSPEND_AT_INTERRUPT = 1, DETACH_AT_INTERRUPT = 2 };
 
@@ -19,7 +21,10 @@ typedef struct {
     Client *client;
     const json_t *object;
     const LogQuery *query;
+    const Past *past; /* or NULL */
+    bool shows_graph;
     LogView *view;
+    GraphView *graph;      /* or NULL */
     GHashTable *positions; /* log id -> the last position shown */
     Micros not_before;
     int fruitless_tries;
@@ -85,7 +90,7 @@ static Breadth breadth_of(const json_t *object) {
 
 static bool has_several_logs(const json_t *object, const LogQuery *query) {
     Breadth breadth = breadth_of(object);
-    return (!query->replica && breadth.replicas > 1) ||
+    return (!query->replica && (breadth.replicas > 1 || is_run(object))) ||
            (!query->container && breadth.containers > 1);
 }
 
@@ -200,9 +205,9 @@ static bool suspend(Follower *follower, GError **error) {
     json_auto_t *job = api_set_suspended(follower->client, follower->object, true, error);
     log_view_make_way(follower->view);
     if (job)
-        say("suspending %s, which has its grace period to save a checkpoint; Ctrl-C again stops "
-            "watching",
-            object_name(job));
+        say("suspending %s, %s; Ctrl-C again stops watching", object_name(job),
+            is_run(job) ? "whose finished steps are kept"
+                        : "which has its grace period to save a checkpoint");
     return job != NULL;
 }
 
@@ -218,6 +223,8 @@ static bool read_stream(Follower *follower, const char *route, GError **error) {
             return false;
     }
     for (;;) {
+        bool is_busy = follower->graph && !is_over(follower) && !stream_is_over(stream) &&
+                       graph_view_update(follower->graph);
         if (interrupts >= SUSPEND_AT_INTERRUPT && !follower->is_suspending && !follower->ending &&
             !suspend(follower, error))
             return false;
@@ -225,7 +232,7 @@ static bool read_stream(Follower *follower, const char *route, GError **error) {
         follower->is_unread |= output_flush() != 0;
         if (is_over(follower) || stream_is_over(stream))
             return true;
-        g_main_context_iteration(NULL, TRUE);
+        g_main_context_iteration(NULL, !is_busy);
     }
 }
 
@@ -260,6 +267,7 @@ static gboolean on_reader_gone(int fd, GIOCondition condition, void *data) {
 }
 
 static void follower_clear(Follower *follower) {
+    g_clear_pointer(&follower->graph, graph_view_free);
     g_clear_pointer(&follower->view, log_view_free);
     g_clear_pointer(&follower->positions, g_hash_table_unref);
     g_free(follower->last_notice);
@@ -271,10 +279,18 @@ static bool follower_run(Follower *follower, GError **error) {
     follower->view = log_view_new(has_several_logs(follower->object, follower->query),
                                   follower->query->timestamps);
     follower->positions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    EACH_ITEM(attempt, follower->past ? json_at(follower->past->attempts, "items") : NULL) {
+        if (json_at(attempt, "finishedAt"))
+            is_new(follower, json_string_or(attempt, "id", ""), G_MAXINT64);
+    }
+    if (follower->shows_graph)
+        follower->graph = graph_view_new(follower->client, follower->object, follower->view);
     /* So that `| head` ends even if the job has nothing more to say. */
     guint reader_watch = g_unix_fd_add(STDOUT_FILENO, G_IO_ERR, on_reader_gone, follower);
     bool succeeded = read_until_over(follower, error);
     g_source_remove(reader_watch);
+    if (follower->graph && follower->ending && !json_is_at(follower->ending, "state", "Stopped"))
+        graph_view_finish(follower->graph);
     log_view_finish(follower->view);
     return succeeded;
 }
@@ -310,10 +326,11 @@ bool logs_print(Client *client, const json_t *object, const LogQuery *query, GEr
     return true;
 }
 
-bool job_attach(Invocation *invocation, Client *client, const json_t *job, gint64 first_attempt,
+bool job_attach(Invocation *invocation, Client *client, const json_t *job, const Past *past,
                 GError **error) {
-    const LogQuery query = {.follow = true, .tail = -1, .first_attempt = first_attempt};
-    g_auto(Follower) follower = {client, job, &query};
+    const LogQuery query = {
+        .follow = true, .tail = -1, .first_attempt = past ? past->first_attempt : 0};
+    g_auto(Follower) follower = {client, job, &query, past, is_run(job)};
     if (!follower_run(&follower, error))
         return false;
     /* Ctrl-C also ends the `tee` that reads this output, whose going may be noticed first. */
@@ -327,6 +344,8 @@ bool job_attach(Invocation *invocation, Client *client, const json_t *job, gint6
     if (json_is_at(follower.ending, "state", "Succeeded")) {
         if (object_kind(job)->id == KIND_ELASTIC_JOB)
             training_say_results(client, job);
+        if (follower.graph)
+            graph_view_print_outputs(follower.graph);
         return true;
     }
 
@@ -340,7 +359,7 @@ bool job_attach(Invocation *invocation, Client *client, const json_t *job, gint6
         invocation->failure_status = EXIT_INTERRUPTED;
     else if (!follower.ending)
         invocation->failure_status = EXIT_CLOSED_PIPE;
-    else if (code > 0 && code < 256 && object_kind(job)->id != KIND_ELASTIC_JOB)
+    else if (code > 0 && code < 256 && object_kind(job)->id != KIND_ELASTIC_JOB && !is_run(job))
         invocation->failure_status = (int)code;
     return false;
 }

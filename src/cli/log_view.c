@@ -1,6 +1,6 @@
 #include "cli/log_view.h"
 
-#include <sys/ioctl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -8,7 +8,7 @@
 
 #define ESCAPE '\033'
 #define SNAPSHOT_INTERVAL (10 * SECOND)
-enum { LONGEST_LINE = 1024 * 1024, LONGEST_SEQUENCE = 64, USUAL_ROWS = 24 };
+enum { LONGEST_LINE = 1024 * 1024, LONGEST_SEQUENCE = 64 };
 
 /* The unfinished line of one label. Carriage returns and backspaces take effect only when text
  * follows them, so a bar stays readable between its updates. */
@@ -191,15 +191,10 @@ void log_view_set_status(LogView *view, const char *text) {
     view->status = g_strdup(text);
 }
 
-static int terminal_rows(void) {
-    struct winsize size;
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : USUAL_ROWS;
-}
-
 void log_view_draw(LogView *view) {
     erase_drawn(view);
     /* The cursor cannot go back to what has scrolled away, and each line must take one row. */
-    int most_rows = view->is_terminal ? terminal_rows() - 1 : 0;
+    int most_rows = view->is_terminal ? output_rows() - 1 : 0;
     for (guint i = 0; i < view->lines->len && view->drawn_rows < most_rows; i++) {
         const Line *line = view->lines->pdata[i];
         if (!line->text->len)
@@ -209,9 +204,11 @@ void log_view_draw(LogView *view) {
         fputs("\033[?7h", stdout);
         view->drawn_rows++;
     }
-    if (view->status && !view->is_mid_line && view->drawn_rows < most_rows) {
-        printf("\033[?7l%s\n\033[?7h", view->status);
-        view->drawn_rows++;
+    const char *row = view->is_mid_line ? NULL : view->status;
+    for (; row && view->drawn_rows < most_rows; view->drawn_rows++) {
+        size_t length = strcspn(row, "\n");
+        printf("\033[?7l%.*s\n\033[?7h", (int)length, row);
+        row = row[length] ? row + length + 1 : NULL;
     }
     output_flush();
 }

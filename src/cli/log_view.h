@@ -23,7 +23,7 @@ typedef struct {
 LogView *log_view_new(bool labelled, bool timestamps);
 void log_view_add(LogView *view, const LogPiece *piece);
 
-/* A line that stays below the others, until the next replaces it. Only for a terminal. */
+/* Lines that stay below the others, until the next replace them. Only for a terminal. */
 void log_view_set_status(LogView *view, const char *text);
 
 /* Call before waiting for more. */

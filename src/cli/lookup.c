@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cli/output.h"
+
 bool lookup_kind(const char *word, const Kind **kind) {
     bool is_any_job = !g_ascii_strcasecmp(word, "jobs") || !g_ascii_strcasecmp(word, "job");
     *kind = is_any_job ? NULL : kind_for_word(word);
@@ -27,15 +29,26 @@ static bool add_if_found(Client *client, const Kind *kind, const char *namespace
     return false;
 }
 
+/* Without a kind, jobs and then runs. */
+static json_t *collect_candidates(Client *client, Selection selection) {
+    json_t *candidates = api_collect(client, &selection, NULL);
+    if (!selection.kind) {
+        selection.kind = kind_get(KIND_RUN);
+        json_auto_t *runs = api_collect(client, &selection, NULL);
+        json_array_extend(candidates, runs);
+    }
+    return candidates;
+}
+
 static char *hint_for_missing(Client *client, const Kind *kind, const char *namespace,
                               const char *name) {
     g_autofree char *by_name = g_strconcat("metadata.name=", name, NULL);
-    json_auto_t *namesakes = api_collect(client, &(Selection){kind, .fields = by_name}, NULL);
+    json_auto_t *namesakes = collect_candidates(client, (Selection){kind, .fields = by_name});
     const char *elsewhere = object_namespace(json_array_get(namesakes, 0));
     if (elsewhere)
         return g_strdup_printf("there is one in %s, so add -n %s", elsewhere, elsewhere);
 
-    json_auto_t *neighbours = api_collect(client, &(Selection){kind, namespace}, NULL);
+    json_auto_t *neighbours = collect_candidates(client, (Selection){kind, namespace});
     g_autofree const char **names = g_new0(const char *, json_array_size(neighbours) + 1);
     /* A name that `run` made is the script's, with a suffix that is easy to forget. */
     const json_t *newest_longer = NULL;
@@ -74,7 +87,30 @@ static void report_ambiguous(const json_t *found, GError **error) {
               json_array_size(found), object_name(json_array_get(found, 0)), choices->str);
 }
 
-static json_t *lookup_name(Client *client, const Kind *kind, bool or_pod, const char *namespace,
+/* An older server or role has no runs, so a failure only means that none is found. */
+static json_t *find_by_id(Client *client, const Kind *kind, const char *namespace, const char *id) {
+    bool has_ids = kind->id == KIND_RUN || kind->id == KIND_RECURRING_RUN;
+    json_auto_t *all = has_ids && g_uuid_string_is_valid(id)
+                           ? api_collect(client, &(Selection){kind, namespace}, NULL)
+                           : NULL;
+    return json_incref(json_find(all, "metadata.uid", id));
+}
+
+/* A job or a pod keeps its bare name, and the user hears of a run that has it too. */
+static void add_runs(Client *client, const char *namespace, const char *name, json_t *found) {
+    const json_t *first = json_array_get(found, 0);
+    for (KindId id = KIND_RUN; id <= (first ? KIND_RUN : KIND_RECURRING_RUN); id++) {
+        json_auto_t *run = api_get(client, kind_get(id), namespace, name, NULL)
+                               ?: find_by_id(client, kind_get(id), namespace, name);
+        if (run && first)
+            say("%s is taken to mean the %s; for the run of that name, write run/%s", name,
+                object_kind(first)->name, name);
+        else if (run && !json_array_size(found))
+            json_array_append(found, run);
+    }
+}
+
+static json_t *lookup_name(Client *client, const Kind *kind, bool is_bare, const char *namespace,
                            const char *name, GError **error) {
     json_auto_t *found = json_array();
     if (kind && !add_if_found(client, kind, namespace, name, found, error))
@@ -86,9 +122,13 @@ static json_t *lookup_name(Client *client, const Kind *kind, bool or_pod, const 
             !api_may_skip(kind_get(id), failure, error))
             return NULL;
     }
-    if (or_pod && !json_array_size(found) &&
+    if (is_bare && !json_array_size(found) &&
         !add_if_found(client, kind_get(KIND_POD), namespace, name, found, error))
         return NULL;
+    if (is_bare && json_array_size(found) <= 1)
+        add_runs(client, namespace, name, found);
+    if (kind && !json_array_size(found))
+        json_array_append_new(found, find_by_id(client, kind, namespace, name));
     if (json_array_size(found) == 1)
         return json_incref(json_array_get(found, 0));
     if (json_array_size(found))
@@ -115,6 +155,11 @@ json_t *lookup_word(Client *client, const char *namespace, const char *word, GEr
         return lookup_name(client, kind, false, namespace, slash + 1, error);
     refuse_kind(kind_word, error);
     return NULL;
+}
+
+json_t *lookup_run(Client *client, const char *namespace, const char *word, GError **error) {
+    const char *name = g_str_has_prefix(word, "run/") ? word + strlen("run/") : word;
+    return lookup_name(client, kind_get(KIND_RUN), false, namespace, name, error);
 }
 
 static bool picks_by_flag(const Invocation *invocation) {
@@ -184,7 +229,7 @@ json_t *lookup_one(const Invocation *invocation, Client **client, GError **error
 
 bool lookup_check_runs(const Invocation *invocation, const json_t *object, GError **error) {
     const Kind *kind = object_kind(object);
-    return kind->is_job || kind->id == KIND_POD ||
-           usage_error(error, "%s is a %s, which does not run; give %s a job or a pod",
+    return kind_owns_pods(kind) || kind->id == KIND_POD ||
+           usage_error(error, "%s is a %s, which does not run; give %s a job, a run or a pod",
                        object_name(object), kind->name, invocation->command->name);
 }

@@ -1,5 +1,6 @@
 /* Finds the objects that a command's words name: NAME, KIND/NAME or KIND NAME. A bare name is
- * looked for among the jobs of every kind, and then among pods. Results are the caller's. */
+ * looked for among the jobs of every kind, then among pods, runs and recurring runs. A run's id
+ * stands for its name. Results are the caller's. */
 #pragma once
 #include "cli/api.h"
 #include "cli/command.h"
@@ -13,6 +14,9 @@ const char *lookup_nearest_kind(const char *word);
 /* NAME or KIND/NAME. The error for a missing name says where it, or one like it, is. */
 json_t *lookup_word(Client *client, const char *namespace, const char *word, GError **error);
 
+/* NAME or run/NAME. */
+json_t *lookup_run(Client *client, const char *namespace, const char *word, GError **error);
+
 /* Checks, before any server is started, that the words or --all or --selector name something. */
 bool lookup_check_usage(const Invocation *invocation, GError **error);
 
@@ -23,5 +27,5 @@ json_t *lookup_all(Client *client, const Invocation *invocation, GError **error)
 /* Opens this home's client, and finds the one object that the words name. */
 json_t *lookup_one(const Invocation *invocation, Client **client, GError **error);
 
-/* Fails unless it is a job or a pod, which are all that the command can act on. */
+/* Fails unless it is a job, a run or a pod, which are all that the command can act on. */
 bool lookup_check_runs(const Invocation *invocation, const json_t *object, GError **error);

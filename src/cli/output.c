@@ -1,12 +1,13 @@
 #include "cli/output.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/document.h"
 #include "base/text.h"
 
-enum { MAX_COLUMNS = 32, COLUMN_GAP = 3 };
+enum { MAX_COLUMNS = 32, COLUMN_GAP = 3, USUAL_ROWS = 24 };
 
 #define RED "1;31"
 #define YELLOW "1;33"
@@ -27,6 +28,30 @@ bool output_is_terminal(FILE *stream) {
 bool output_has_colour(FILE *stream) {
     const char *refusal = g_getenv("NO_COLOR");
     return (!refusal || !*refusal) && output_is_terminal(stream);
+}
+
+int output_rows(void) {
+    struct winsize size;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : USUAL_ROWS;
+}
+
+char *output_plain(const char *text, long longest) {
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *plain = g_string_new(NULL);
+    const char *next = valid;
+    for (long count = 0; *next && (!longest || count < longest); count++) {
+        gunichar character = g_utf8_get_char(next);
+        g_string_append_unichar(plain, g_unichar_iscntrl(character) ? ' ' : character);
+        next = g_utf8_next_char(next);
+    }
+    return g_string_free(g_string_append(plain, *next ? "..." : ""), FALSE);
+}
+
+void print_named(const char *indent, const char *name, const json_t *value, long longest) {
+    g_autofree char *other = value && !json_is_string(value) ? json_compact(value) : NULL;
+    g_autofree char *line = g_strconcat(name, ": ", other ? other : json_string_value(value), NULL);
+    g_autofree char *plain = output_plain(line, longest);
+    printf("%s%s\n", indent, plain);
 }
 
 static void print_labelled(FILE *stream, const char *style, const char *label, const char *text) {
@@ -106,7 +131,7 @@ void columns_add(Columns *columns, const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    char *cell = g_strdelimit(g_utf8_make_valid(text, -1), "\n\r\t\033", ' ');
+    char *cell = output_plain(text, 0);
     long *width = &columns->widths[columns->next_column++];
     *width = MAX(*width, g_utf8_strlen(cell, -1));
     g_ptr_array_add(columns->cells, cell);

@@ -16,6 +16,16 @@ int output_flush(void);
 bool output_is_terminal(FILE *stream);
 bool output_has_colour(FILE *stream);
 
+/* The height of the terminal that is standard output. */
+int output_rows(void);
+
+/* Text from users, as one line that cannot steer a terminal. Unless `longest` is 0, it is cut to
+ * that many characters. */
+char *output_plain(const char *text, long longest);
+
+/* Prints "NAME: VALUE" as one such line. A value that is no string is shown as JSON. */
+void print_named(const char *indent, const char *name, const json_t *value, long longest);
+
 /* `format` is "json" or "yaml". */
 void print_value(const json_t *value, const char *format);
 

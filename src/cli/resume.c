@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "cli/watch.h"
 #include "model/job.h"
+#include "model/run.h"
 
 static gint64 attempt_of(const json_t *job) {
     return json_integer_or(job, "status.progress.attempt", 0);
@@ -14,9 +15,11 @@ static bool has_woken(const json_t *job, bool is_gone, void *attempt) {
 }
 
 /* Waits until the status shows it, or the logs would end at once on the old one. */
-static bool wake(Client *client, json_t *job, gint64 *first_attempt, GError **error) {
+static bool wake(Client *client, json_t *job, Past *past, json_t **earlier, GError **error) {
     json_auto_t *sleeping = json_pack("[O]", job);
     if (!await_objects(client, sleeping, settled_when_stopped, NULL, NO_TIMEOUT, error))
+        return false;
+    if (is_run(job) && !(past->attempts = *earlier = api_get_about(client, job, "attempts", error)))
         return false;
     json_auto_t *resumed = api_set_suspended(client, job, false, error);
     if (!resumed)
@@ -25,8 +28,17 @@ static bool wake(Client *client, json_t *job, gint64 *first_attempt, GError **er
     gint64 attempt = 0;
     if (!await_objects(client, waking, has_woken, &attempt, NO_TIMEOUT, error))
         return false;
-    *first_attempt = MIN(attempt, attempt_of(resumed) + 1);
+    past->first_attempt = MIN(attempt, attempt_of(resumed) + 1);
     return true;
+}
+
+static bool resume_recurring_run(Client *client, const json_t *recurring, GError **error) {
+    json_auto_t *resumed = api_set_suspended(client, recurring, false, error);
+    g_autofree char *reference = object_reference(recurring);
+    if (resumed)
+        printf("%s %s\n", reference,
+               json_true_at(recurring, "spec.suspend") ? "resumed" : "was not suspended");
+    return resumed != NULL;
 }
 
 static bool run_resume(Invocation *invocation, GError **error) {
@@ -34,9 +46,17 @@ static bool run_resume(Invocation *invocation, GError **error) {
     json_auto_t *job = lookup_one(invocation, &client, error);
     if (!job)
         return false;
-    if (!object_kind(job)->is_job)
-        return usage_error(error, "%s is a %s; only a job can be resumed", object_name(job),
-                           object_kind(job)->name);
+    if (object_kind(job)->id == KIND_RECURRING_RUN)
+        return resume_recurring_run(client, job, error);
+    if (!kind_owns_pods(object_kind(job)))
+        return usage_error(error, "%s is a %s; only a job or a run can be resumed",
+                           object_name(job), object_kind(job)->name);
+    if (is_run(job) && job_is_finished(job))
+        return error_set(error, WHERRY_ERROR_CONFLICT, "%s has already finished (%s); %s",
+                         object_name(job), job_state(job),
+                         text_is(job_state(job), "Failed")
+                             ? "`wherry pipeline retry` runs its failed steps again"
+                             : "start a new run with `wherry pipeline run`");
     if (job_is_finished(job))
         return error_set(
             error, WHERRY_ERROR_CONFLICT,
@@ -45,9 +65,10 @@ static bool run_resume(Invocation *invocation, GError **error) {
             object_kind(job)->id == KIND_ELASTIC_JOB ? "train --checkpoint_dir_for_init" : "run");
 
     bool is_attached = !flag_given(invocation, "detach");
-    gint64 first_attempt = attempt_of(job);
+    Past past = {attempt_of(job)};
+    json_auto_t *earlier = NULL;
     bool is_suspended = json_is_true(job_policy(job, "suspend"));
-    if (is_suspended && !wake(client, job, &first_attempt, error))
+    if (is_suspended && !wake(client, job, &past, &earlier, error))
         return false;
     g_autofree char *reference = object_reference(job);
     const char *outcome = is_suspended ? "resumed" : "was not suspended";
@@ -57,15 +78,17 @@ static bool run_resume(Invocation *invocation, GError **error) {
     }
     interrupts_catch();
     say("%s %s", reference, outcome);
-    return job_attach(invocation, client, job, first_attempt, error);
+    return job_attach(invocation, client, job, &past, error);
 }
 
 const Command RESUME_COMMAND = {
     .name = "resume",
-    .summary = "Start a suspended job again, and follow its output",
+    .summary = "Start a suspended job or run again, and follow its output",
     .usage = "resume NAME [flags]",
-    .details = "The job's command starts afresh with the same $WHERRY_OUTPUT, where it finds its\n"
-               "checkpoint. As with `run`, Ctrl-C suspends it.",
+    .details =
+        "The job's command starts afresh with the same $WHERRY_OUTPUT, where it finds its\n"
+        "checkpoint. As with `run`, Ctrl-C suspends it. A run goes on from the steps that it\n"
+        "had not finished, and a recurring run from its next time.",
     .examples = "resume mnist",
     .flags = (const Flag[]){{"detach", 'd', NULL, "return at once"}, NAMESPACE_FLAG, {0}},
     .takes_words = true,

@@ -49,7 +49,7 @@ static bool run_command_line(Submission *submission, GError **error) {
     if (!job)
         return false;
     submission->job = manifests_add(submission->manifests, job, "the job");
-    if (!submission_check(submission, error) || !prepare(submission, error))
+    if (!flags_check_object(invocation, job, error) || !prepare(submission, error))
         return false;
     if (flag_given(invocation, "dry-run")) {
         say("%s", summary);

@@ -28,15 +28,15 @@ bool priority_check(const json_t *classes, const char *flag, const char *name, G
     return usage_error(error, "--%s cannot be \"%s\"%s", flag, name, hint);
 }
 
-bool submission_check(const Submission *submission, GError **error) {
-    json_auto_t *copy = json_deep_copy(submission->job->object);
+bool flags_check_object(const Invocation *invocation, const json_t *object, GError **error) {
+    json_auto_t *copy = json_deep_copy(object);
     g_auto(Findings) findings = {0};
-    if (admit(submission->job->kind, copy, NULL, UNKNOWN_FIELDS_REFUSE, &findings))
+    if (admit(object_kind(object), copy, NULL, UNKNOWN_FIELDS_REFUSE, &findings))
         return true;
     const json_t *fault = json_array_get(findings.errors, 0);
     const char *place = json_string_at(fault, "field");
     const char *message = json_string_at(fault, "message");
-    for (const Flag *flag = submission->invocation->command->flags; flag->name; flag++) {
+    for (const Flag *flag = invocation->command->flags; flag->name; flag++) {
         if (flag->field && g_str_has_suffix(place, flag->field))
             return usage_error(error, "--%s: %s", flag->name, message);
     }
@@ -123,7 +123,7 @@ json_t *submission_start(Submission *submission, const char *summary, GError **e
 
 bool submission_follow(Submission *submission, const json_t *job, GError **error) {
     if (!flag_given(submission->invocation, "detach"))
-        return job_attach(submission->invocation, submission->client, job, 0, error);
+        return job_attach(submission->invocation, submission->client, job, NULL, error);
     puts(object_name(job));
     return true;
 }

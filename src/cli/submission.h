@@ -17,8 +17,8 @@ typedef struct {
 void submission_clear(Submission *submission);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Submission, submission_clear)
 
-/* Admits a job that was made from flags. A fault is put in their terms, by each one's `field`. */
-bool submission_check(const Submission *submission, GError **error);
+/* Admits an object that was made from flags. A fault is put in their terms, by each `field`. */
+bool flags_check_object(const Invocation *invocation, const json_t *object, GError **error);
 
 /* Fails unless `name`, which came from `flag`, is in the array of PriorityClasses. */
 bool priority_check(const json_t *classes, const char *flag, const char *name, GError **error);

@@ -4,7 +4,7 @@
 #include "model/job.h"
 
 static bool report_when_stopped(const json_t *job, bool is_gone, void *unused) {
-    if (!is_gone && !job_is_stopped(job))
+    if (!is_gone && kind_owns_pods(object_kind(job)) && !job_is_stopped(job))
         return false;
     g_autofree char *reference = object_reference(job);
     printf("%s %s\n", reference,
@@ -24,9 +24,9 @@ static bool run_suspend(Invocation *invocation, GError **error) {
     bool are_named = !flag_given(invocation, "all") && !flag_given(invocation, "selector");
     json_auto_t *jobs = json_array();
     EACH_ITEM(job, found) {
-        if (!object_kind(job)->is_job)
-            return usage_error(error, "%s is a %s; only a job can be suspended", object_name(job),
-                               object_kind(job)->name);
+        if (!kind_owns_pods(object_kind(job)) && object_kind(job)->id != KIND_RECURRING_RUN)
+            return usage_error(error, "%s is a %s; only a job or a run can be suspended",
+                               object_name(job), object_kind(job)->name);
         if (job_is_finished(job) && are_named)
             return error_set(error, WHERRY_ERROR_CONFLICT,
                              "%s has already finished (%s); there is nothing to suspend",
@@ -40,7 +40,7 @@ static bool run_suspend(Invocation *invocation, GError **error) {
 
 const Command SUSPEND_COMMAND = {
     .name = "suspend",
-    .summary = "Stop a job's processes, and keep it to be resumed",
+    .summary = "Stop a job, a run or a recurring run, and keep it to be resumed",
     .usage = "suspend NAME... [flags]\n"
              "suspend --all [flags]",
     .details = "Each replica gets SIGTERM, and its grace period to save a checkpoint in\n"

@@ -104,7 +104,7 @@ static bool complete(Submission *submission, Travel *travel, GError **error) {
     if (!train_inputs_expand(client, job, error) ||
         !train_job_prioritise(invocation, client, job, error) ||
         !train_job_customise(invocation, client, job, error) ||
-        !submission_check(submission, error) || !site_open(&site, client, job, error) ||
+        !flags_check_object(invocation, job, error) || !site_open(&site, client, job, error) ||
         !train_inputs_check(&site, &may_have_reader, error))
         return false;
     train_job_fit(invocation, client, job);
@@ -125,8 +125,8 @@ static bool run_train(Invocation *invocation, GError **error) {
         return false;
     submission.job = manifests_add(submission.manifests, job, "the job");
     g_auto(Travel) travel = {0};
-    if (!submission_check(&submission, error) || !(submission.client = client_open(NULL, error)) ||
-        !complete(&submission, &travel, error))
+    if (!flags_check_object(invocation, job, error) ||
+        !(submission.client = client_open(NULL, error)) || !complete(&submission, &travel, error))
         return false;
     if (flag_filled(invocation, "yaml") &&
         (flag_given(invocation, "env") || flag_given(invocation, "env-file") ||

@@ -15,7 +15,7 @@ typedef struct {
 } Waiter;
 
 static const char *state_of(const json_t *object) {
-    return object_kind(object)->is_job ? job_state(object) : pod_phase(object);
+    return kind_owns_pods(object_kind(object)) ? job_state(object) : pod_phase(object);
 }
 
 static void explain(Waiter *waiter, const json_t *object, const char *verb) {
@@ -42,7 +42,7 @@ static void report_end(Waiter *waiter, const json_t *object) {
 static bool has_ended(const json_t *object, bool is_gone, void *data) {
     Waiter *waiter = data;
     const char *uid = object_uid(object);
-    bool is_finished = object_kind(object)->is_job
+    bool is_finished = kind_owns_pods(object_kind(object))
                            ? job_is_finished(object) && job_is_stopped(object)
                            : pod_is_finished(object);
     if (is_finished || is_gone) {
@@ -105,7 +105,7 @@ static bool run_wait(Invocation *invocation, GError **error) {
 
 const Command WAIT_COMMAND = {
     .name = "wait",
-    .summary = "Wait for jobs to end, and exit with 0 only if all succeeded",
+    .summary = "Wait for jobs or runs to end, and exit with 0 only if all succeeded",
     .usage = "wait NAME... [flags]\n"
              "wait --all [flags]",
     .details = "Ctrl-C and --timeout only end this command: the jobs carry on.",

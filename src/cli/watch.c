@@ -58,10 +58,13 @@ void watch_free(Watch *watch) {
     g_free(watch);
 }
 
-bool watch_take(Watch *watch, json_t *events, GError **error) {
+bool watch_is_broken(const Watch *watch) {
     /* What came before a gap goes first, as it may be all that the caller waits for. */
-    bool is_broken = watch->has_gap || stream_is_over(watch->stream);
-    bool must_list = is_broken && !json_array_size(watch->events);
+    return (watch->has_gap || stream_is_over(watch->stream)) && !json_array_size(watch->events);
+}
+
+bool watch_take(Watch *watch, json_t *events, GError **error) {
+    bool must_list = watch_is_broken(watch);
     while (must_list && !list_and_watch(watch, error)) {
         if ((watch->is_late && *watch->is_late) || !client_outlast(watch->client, error))
             return false;
@@ -160,5 +163,5 @@ bool await_objects(Client *client, const json_t *objects, SettledFunction is_set
 }
 
 bool settled_when_stopped(const json_t *object, bool is_gone, void *unused) {
-    return object_kind(object)->is_job ? job_is_stopped(object) : pod_is_finished(object);
+    return kind_owns_pods(object_kind(object)) ? job_is_stopped(object) : pod_is_finished(object);
 }

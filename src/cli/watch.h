@@ -14,6 +14,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_free)
  * all that exists, at the start and after each gap. */
 bool watch_take(Watch *watch, json_t *events, GError **error);
 
+/* Whether the next watch_take would have to ask the server again. */
+bool watch_is_broken(const Watch *watch);
+
 /* Says whether there is no more to wait for. It sees each version of an object, and last of all
  * `is_gone` if that is deleted, which ends the wait whatever it returns. */
 typedef bool (*SettledFunction)(const json_t *object, bool is_gone, void *data);
@@ -24,5 +27,5 @@ typedef bool (*SettledFunction)(const json_t *object, bool is_gone, void *data);
 bool await_objects(Client *client, const json_t *objects, SettledFunction is_settled, void *data,
                    Micros timeout, GError **error);
 
-/* For a job, true once none of its processes is left; for a pod, once it has finished. */
+/* For a job or a run, true once none of its processes is left; for a pod, once it has finished. */
 bool settled_when_stopped(const json_t *object, bool is_gone, void *unused);

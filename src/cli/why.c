@@ -21,7 +21,7 @@ static bool run_why(Invocation *invocation, GError **error) {
 
 const Command WHY_COMMAND = {
     .name = "why",
-    .summary = "Say why a job failed or has to wait, and how to fix it",
+    .summary = "Say why a job or run failed or has to wait, and how to fix it",
     .usage = "why NAME [flags]",
     .examples = "why mnist",
     .flags = (const Flag[]){{"output", 'o', "FORMAT", "json or yaml"}, NAMESPACE_FLAG, {0}},

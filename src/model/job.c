@@ -92,7 +92,8 @@ json_t *job_policy(const json_t *job, const char *field) {
 }
 
 json_t *job_suspend_patch(const json_t *job, bool suspend) {
-    if (json_is_at(job, "kind", "Job") || json_is_at(job, "kind", "TrainJob") || is_run(job))
+    if (json_is_at(job, "kind", "Job") || json_is_at(job, "kind", "TrainJob") || is_run(job) ||
+        json_is_at(job, "kind", "RecurringRun"))
         return json_pack("{s:{s:b}}", "spec", "suspend", suspend);
     return json_pack("{s:{s:{s:b}}}", "spec", "runPolicy", "suspend", suspend);
 }

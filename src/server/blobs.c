@@ -36,7 +36,8 @@ bool blob_route_read(Call *call, char **rest) {
     const Kind *kind = purpose ? kind_for_word(purpose) : NULL;
     call->namespace = rest[1];
     /* Whoever can make a job or a pod there can read the Secrets that hold the tokens anyway. */
-    call->kind = kind_get(kind && kind->is_job ? kind->id : KIND_POD);
+    call->kind = kind_get(
+        kind && (kind_owns_pods(kind) || kind->id == KIND_RECURRING_RUN) ? kind->id : KIND_POD);
     return true;
 }
 
