@@ -46,6 +46,7 @@ static Server *start(const ServeOptions *options, GError **error) {
     if (!services.history)
         return NULL;
     services.training = training_controller_new(services.cluster);
+    services.runs = run_controller_new(services.cluster, database);
     services.loop = g_main_loop_new(NULL, FALSE);
     return server_start(&services, config, error);
 }

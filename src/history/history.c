@@ -28,12 +28,12 @@ static bool is_pod(const json_t *subject) {
     return json_is_at(subject, "kind", "Pod");
 }
 
-/* NULL for a pod that no job owns. */
+/* NULL for a pod that no job or run owns. */
 static const Kind *kind_of_job(const json_t *pod) {
     const json_t *owner = object_owner(pod);
     const Kind *kind =
         kind_for_name(json_string_at(owner, "apiVersion"), json_string_at(owner, "kind"));
-    return kind && kind->is_job && object_owner_uid(pod) ? kind : NULL;
+    return kind && kind_owns_pods(kind) && object_owner_uid(pod) ? kind : NULL;
 }
 
 /* The uid that a subject's records are filed under. */
@@ -346,7 +346,7 @@ History *history_new(Database *database, Cluster *cluster, GError **error) {
     g_hook_list_init(&history->listeners, sizeof(HistoryListener));
     history->listeners.finalize_hook = listener_finalize;
     for (KindId kind = 0; kind < KIND_COUNT; kind++) {
-        if (kind == KIND_POD || kind_get(kind)->is_job)
+        if (kind == KIND_POD || kind_owns_pods(kind_get(kind)))
             history->mirrors[kind] =
                 mirror_new(cluster, kind, kind == KIND_POD ? on_pod : on_job, history);
     }

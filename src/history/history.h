@@ -1,5 +1,5 @@
 /* What outlives pods: a record and a log of every attempt, kept until their job is deleted.
- * A subject is a job or a pod. Call from the main loop only. */
+ * A subject is a job, a run or a pod. Call from the main loop only. */
 #pragma once
 #include "history/attempts.h"
 #include "store/database.h"

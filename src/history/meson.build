@@ -2,5 +2,6 @@ sources = files(
   'attempts.c',
   'growth.c',
   'history.c',
+  'results.c',
   'tasks.c',
 )

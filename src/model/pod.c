@@ -31,6 +31,17 @@ json_t *pod_container_status(const json_t *pod, const char *name) {
     return found ? found : json_find(json_at(pod, "status.initContainerStatuses"), "name", name);
 }
 
+void pod_keep_last_words(json_t *pod) {
+    static const char *const LISTS[] = {"spec.initContainers", "spec.containers"};
+    for (size_t i = 0; i < G_N_ELEMENTS(LISTS); i++) {
+        EACH_ITEM(container, json_at(pod, LISTS[i])) {
+            if (json_is_object(container) && !json_at(container, "terminationMessagePolicy"))
+                json_put(container, "terminationMessagePolicy",
+                         json_string("FallbackToLogsOnError"));
+        }
+    }
+}
+
 gint64 pod_grace_seconds(const json_t *pod) {
     return json_integer_or(pod, "metadata.deletionGracePeriodSeconds",
                            json_integer_or(pod, "spec.terminationGracePeriodSeconds", 30));

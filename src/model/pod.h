@@ -17,6 +17,10 @@ const char *pod_main_container(const json_t *pod);
 json_t *pod_container(const json_t *pod, const char *name);
 json_t *pod_container_status(const json_t *pod, const char *name);
 
+/* Has the end of a failed container's log put in its status, which tells what it died of. Edits the
+ * containers in place. */
+void pod_keep_last_words(json_t *pod);
+
 gint64 pod_grace_seconds(const json_t *pod);
 
 /* {"reason", "message"}, new, if the cluster took the pod from its node; otherwise NULL. */

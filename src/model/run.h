@@ -7,6 +7,9 @@
 #define REASON_TERMINATED "Terminated"
 #define REASON_STEP_FAILED "StepFailed"
 
+/* The reason of a step whose pod tells the rest. */
+#define REASON_POD_FAILED "PodFailed"
+
 bool is_run(const json_t *object);
 
 /* True from when a failed run is asked to try again until its controller has begun. */

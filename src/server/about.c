@@ -1,6 +1,7 @@
-/* What Wherry's own routes tell of a job, a pod and the server. */
+/* What Wherry's own routes tell of a job, a run, a pod and the server. */
 #include "base/limits.h"
 #include "control/diagnosis/why.h"
+#include "history/tasks.h"
 #include "model/job.h"
 #include "model/storage.h"
 #include "server/call.h"
@@ -45,6 +46,27 @@ static void gather(json_t *subject, const GError *error, void *data) {
 
 void serve_attempts(Call *call) {
     call->cluster->get(call->cluster, call_ref(call), gather, call);
+}
+
+static void give_tasks(const GError *error, void *data) {
+    Call *call = data;
+    call_reply_plain(call->state, error, call);
+}
+
+static void list_tasks(json_t *run, const GError *error, void *data) {
+    Call *call = data;
+    Database *database = call->server->services.database;
+    gint64 since = 0;
+    if (call_failed(call, error) || !call_number(call, "since", &since))
+        return;
+    call->state = json_pack("{s:o, s:I}", "items", tasks_list(database, run, since), "change",
+                            (json_int_t)tasks_last_change(database, run));
+    call->release = json_release;
+    database_after_commit(database, give_tasks, call);
+}
+
+void serve_tasks(Call *call) {
+    call->cluster->get(call->cluster, call_ref(call), list_tasks, call);
 }
 
 void serve_status(Call *call) {

@@ -3,6 +3,7 @@
 #include "control/diagnosis/why.h"
 #include "model/job.h"
 #include "model/pod.h"
+#include "model/run.h"
 #include "server/call.h"
 #include "server/log_merge.h"
 
@@ -166,6 +167,8 @@ static bool has_replicas_to_start(const json_t *subject) {
     if (json_is_at(subject, "kind", "Pod"))
         return text_is(pod_phase(subject), "Pending");
     const json_t *progress = json_at(subject, "status.progress");
+    if (is_run(subject))
+        return true;
     /* Other operators count a pod as active before it has started. */
     return job_is_external(subject) || !text_is(job_state(subject), "Running") ||
            json_integer_or(progress, "active", 0) +
@@ -176,9 +179,10 @@ static bool has_replicas_to_start(const json_t *subject) {
 
 static bool may_deserve_notice(const JobLogs *logs) {
     const char *state = job_state(logs->subject);
-    return logs->noticed || !logs->call->kind->is_job || job_is_external(logs->subject) ||
-           text_is(state, "Queued") || text_is(state, "Unschedulable") ||
-           text_is(state, "Restarting") || text_is(state, "Suspended");
+    return logs->noticed || !kind_owns_pods(logs->call->kind) || job_is_external(logs->subject) ||
+           json_at(logs->subject, "status.progress.waiting") || text_is(state, "Queued") ||
+           text_is(state, "Unschedulable") || text_is(state, "Restarting") ||
+           text_is(state, "Suspended");
 }
 
 /* On a cluster, what holds a pod up may show in nothing but the events about it. */

@@ -140,11 +140,13 @@ static Route wherry_route(Call *call, char **rest) {
         return writes ? (Route){"update", serve_files}
                       : only_for(call, "GET", (Route){"get", serve_files});
     }
+    if (text_is(call->subresource, "tasks") && call->kind->id == KIND_RUN)
+        return only_for(call, "GET", (Route){"get", serve_tasks});
     void (*serve)(Call *) = text_is(call->subresource, "why")        ? serve_why
                             : text_is(call->subresource, "attempts") ? serve_attempts
                             : text_is(call->subresource, "logs")     ? serve_job_logs
                                                                      : NULL;
-    if (!serve || !(call->kind->is_job || call->kind->id == KIND_POD))
+    if (!serve || !(kind_owns_pods(call->kind) || call->kind->id == KIND_POD))
         return NOT_FOUND;
     return only_for(call, "GET", (Route){"get", serve});
 }
@@ -194,6 +196,8 @@ static Action action_of(const Call *call, Route route) {
     Action action = {route.verb, call->kind, call->namespace, call->name, call->subresource};
     if (!text_is(call->segments[0], "wherry") || !call->kind)
         return action;
+    if (route.serve == serve_tasks)
+        return (Action){"get", call->kind, call->namespace, call->name};
     const Kind *pods = kind_get(KIND_POD);
     if (route.serve == serve_why || route.serve == serve_attempts || route.serve == serve_job_logs)
         return (Action){"get", pods, call->namespace, call->kind == pods ? call->name : NULL,

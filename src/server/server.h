@@ -1,5 +1,6 @@
 /* The API, on its three listeners. docs/api.md describes it. */
 #pragma once
+#include "control/pipeline/controller.h"
 #include "control/training/controller.h"
 #include "history/history.h"
 
@@ -8,6 +9,7 @@ typedef struct {
     Database *database;
     History *history;
     TrainingController *training;
+    RunController *runs;
     GMainLoop *loop; /* quit when a client asks the server to stop */
 } Services;
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "control/pipeline/package_store.h"
 #include "control/training/elastic.h"
 #include "model/patch.h"
 #include "model/scale.h"
@@ -172,9 +173,23 @@ static void on_created(json_t *object, const GError *error, void *data) {
         on_written(object, NULL, call);
 }
 
+/* False if it has answered. */
+static bool check_pipeline(Call *call, const json_t *object) {
+    if (call->kind->id != KIND_RUN && call->kind->id != KIND_RECURRING_RUN)
+        return true;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Pipeline) pipeline = pipeline_load(object, &error);
+    json_auto_t *bound =
+        pipeline ? pipeline_bind(pipeline, json_at(object, "spec.parameters"), false, &error)
+                 : NULL;
+    if (!bound)
+        reply_error(call->request, error);
+    return bound != NULL;
+}
+
 static void create_admitted(Call *call) {
     Write *write = call->state;
-    if (advise(call, write))
+    if (check_pipeline(call, write->object) && advise(call, write))
         call->cluster->create(call->cluster, call->kind->id, write->object, write->flags,
                               on_created, call);
 }
@@ -307,7 +322,7 @@ static void on_old_read(json_t *old, const GError *read_error, void *data) {
         return;
     }
     /* The controller's notes keep count of retries, and no client's model has them. */
-    if (call->kind->is_job)
+    if (kind_owns_pods(call->kind))
         json_put(object, "status.progress", json_incref(json_at(old, "status.progress")));
     bool was_advised = json_at(object, "spec") && is_same_but_for_suspension(object, old);
     if (was_advised || advise(call, write))

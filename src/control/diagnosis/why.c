@@ -3,9 +3,11 @@
 #include "base/logfile.h"
 #include "control/diagnosis/diagnose.h"
 #include "control/diagnosis/events.h"
+#include "control/diagnosis/run_advice.h"
 #include "control/diagnosis/wait.h"
 #include "model/job.h"
 #include "model/pod.h"
+#include "model/run.h"
 
 /* Room for TensorFlow's longest errors, and for a launcher's summary after them. */
 enum { LOG_END_BYTES = 32768 };
@@ -29,9 +31,11 @@ static void answer(Question *question, const GError *error) {
 
 static void on_events(json_t *list, const GError *error, void *data) {
     Question *question = data;
+    const char *step =
+        is_run(question->subject) ? object_annotation(question->suspect, ANNOTATION_REPLICA) : NULL;
     if (list)
-        explain_by_events(question->why, object_name(question->subject), question->suspect,
-                          json_at(list, "items"));
+        explain_by_events(question->why, step ? step : object_name(question->subject),
+                          question->suspect, json_at(list, "items"));
     answer(question, NULL);
 }
 
@@ -47,7 +51,8 @@ static json_t *find_waiting(const json_t *pods) {
 
 static void on_gathered(json_t *gathered, const GError *error, void *data) {
     Question *question = data;
-    json_auto_t *suspects = diagnosis_suspects(question->subject, json_at(gathered, "attempts"));
+    json_auto_t *suspects = (is_run(question->subject) ? run_suspects : diagnosis_suspects)(
+        question->subject, json_at(gathered, "attempts"));
     EACH_ITEM(record, suspects) {
         g_autofree char *path = history_log_path(record);
         g_autofree char *text = log_tail(path, LOG_END_BYTES);
@@ -56,7 +61,9 @@ static void on_gathered(json_t *gathered, const GError *error, void *data) {
     json_t *subject = question->subject;
     json_t *waiting = find_waiting(json_at(gathered, "pods"));
     bool is_unstarted = job_is_external(subject) && !json_array_size(json_at(gathered, "pods"));
-    question->why = error ? NULL : diagnose(subject, suspects, waiting);
+    question->why = error             ? NULL
+                    : is_run(subject) ? diagnose_run(subject, suspects)
+                                      : diagnose(subject, suspects, waiting);
     question->suspect = json_incref(is_unstarted ? subject : waiting);
     if (question->why && question->suspect && !job_is_finished(subject) && !job_is_stopped(subject))
         history_events(question->history, question->suspect, on_events, question);

@@ -87,7 +87,7 @@ typedef struct {
 } Scope;
 
 /* One attempt at a step or an import. Whatever of this a pod holds is part of its key in the cache,
- * for which `pod`, `folder` and `number` are given values that never change. */
+ * for which `task_id`, `pod`, `folder` and `number` are given values that never change. */
 typedef struct {
     const RunFacts *run;
     const json_t *inputs;

@@ -28,7 +28,7 @@ static gint64 count_retries(const Pass *pass) {
     return retries;
 }
 
-static bool is_retried_code(Dialect dialect, const Failure *failure) {
+static bool is_retried_code(JobDialect dialect, const Failure *failure) {
     gint64 code = failure->exit_code;
     if (dialect <= DIALECT_V1ALPHA1)
         return code >= 128 && failure->cause != CAUSE_OUT_OF_MEMORY;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/job.h"
+#include "model/pod.h"
 
 #define KUBEFLOW "training.kubeflow.org/"
 
@@ -106,14 +107,6 @@ static const char *restart_policy(const Training *training, Restart restart) {
                                            : "Never";
 }
 
-/* The end of a failed container's log tells a culprit from a replica that lost its peer. */
-static void keep_last_words(const json_t *containers) {
-    EACH_ITEM(container, containers) {
-        if (!json_at(container, "terminationMessagePolicy"))
-            json_put(container, "terminationMessagePolicy", json_string("FallbackToLogsOnError"));
-    }
-}
-
 /* For a role that names none, or with NULL for the group. An ElasticJob's roles often differ on
  * purpose, so none takes another's. */
 static const char *priority_class(const Training *training, const Role *role) {
@@ -143,8 +136,7 @@ json_t *replica_pod_new(const Training *training, const Replica *replica, const 
                  json_incref(json_at(training->job, "spec.schedulerName")));
     if (!json_at(pod, "spec.priorityClassName"))
         json_put(pod, "spec.priorityClassName", json_text(priority_class(training, replica->role)));
-    keep_last_words(json_at(pod, "spec.initContainers"));
-    keep_last_words(json_at(pod, "spec.containers"));
+    pod_keep_last_words(pod);
     training->framework->configure(training, replica, addresses, pod);
     pod_add_variable(pod, NULL, "WHERRY_ATTEMPT", "%" G_GINT64_FORMAT, attempt);
     return pod;

@@ -127,7 +127,7 @@ static json_t *sparse_cluster(const Training *training, const Replica *replica,
 static void add_labels_of_version(const Training *training, const Replica *replica, json_t *pod) {
     const char *job = object_name(training->job);
     const char *role = replica == training->leader ? "master" : NULL;
-    Dialect dialect = training->dialect;
+    JobDialect dialect = training->dialect;
     if (dialect <= DIALECT_V1BETA1)
         object_set_label(pod, "tf_job_name", job);
     if (dialect <= DIALECT_V1ALPHA1) {

@@ -111,7 +111,7 @@ void training_let_decide(Training *training, const Role *role) {
         training_replica(training, role, index)->decides = true;
 }
 
-static Dialect dialect_of(KindId kind, const json_t *job) {
+static JobDialect dialect_of(KindId kind, const json_t *job) {
     if (kind != KIND_TF_JOB)
         return kind == KIND_TRAIN_JOB   ? DIALECT_TRAINER
                : kind == KIND_BATCH_JOB ? DIALECT_BATCH
@@ -131,7 +131,7 @@ static Dialect dialect_of(KindId kind, const json_t *job) {
     return is_flat ? DIALECT_V1_FLAT : DIALECT_V1;
 }
 
-static Cleaning cleaning_of(const json_t *job, Dialect dialect) {
+static Cleaning cleaning_of(const json_t *job, JobDialect dialect) {
     const char *policy = json_string_or(job, "spec.cleanupPodPolicy",
                                         json_string_value(job_policy(job, "cleanPodPolicy")));
     if (policy && *policy)

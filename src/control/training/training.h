@@ -14,7 +14,7 @@ typedef enum {
     DIALECT_V1,
     DIALECT_TRAINER,
     DIALECT_BATCH,
-} Dialect;
+} JobDialect;
 
 typedef enum {
     RESTART_NEVER,
@@ -70,7 +70,7 @@ struct Training {
     const json_t *job;
     KindId kind;
     const Framework *framework;
-    Dialect dialect;
+    JobDialect dialect;
     GPtrArray *roles;
     GPtrArray *replicas;
     const Replica *leader; /* or NULL */

@@ -1,0 +1,133 @@
+#include "control/diagnosis/run_advice.h"
+
+#include "base/text.h"
+#include "control/diagnosis/advice.h"
+#include "history/attempts.h"
+#include "model/job.h"
+#include "model/run.h"
+
+json_t *run_suspects(const json_t *run, const json_t *attempts) {
+    const char *pod = json_string_or(run, "status.progress.failedPod", "");
+    json_t *suspects = json_array();
+    EACH_ITEM(record, attempts) {
+        if (json_is_at(record, "pod", pod) && attempt_has_ended(record))
+            json_array_append_new(suspects, json_copy(record));
+    }
+    return suspects;
+}
+
+/* The main container if it failed; otherwise the first other that failed by itself. */
+static const json_t *find_culprit(const json_t *suspects) {
+    const json_t *culprit = NULL;
+    EACH_ITEM(record, suspects) {
+        if (json_integer_or(record, "exitCode", 0) != 0 &&
+            (json_true_at(record, "main") || (!culprit && !json_true_at(record, "stopped"))))
+            culprit = record;
+    }
+    return culprit;
+}
+
+/* The usual ones name the flags of `wherry run`. */
+static const char *fix_for_step(const Failure *failure, const json_t *record) {
+    switch (failure->cause) {
+    case CAUSE_OUT_OF_MEMORY:
+        return json_at(record, "memoryLimit") ? "Raise the task's set_memory_limit, or use less."
+                                              : "Use less memory, or give the task a "
+                                                "set_memory_request, so that it waits for room.";
+    case CAUSE_MISSING_MODULE:
+        return "Add its package to the component's packages_to_install, or name a base_image that "
+               "has it.";
+    case CAUSE_MISSING_COMMAND:
+        return json_true_at(record, "onNode") ? "Check its spelling, or name an image that has it."
+                                              : NULL;
+    case CAUSE_MISSING_FILE:
+        return json_true_at(record, "onNode")
+                   ? "Check the path: a step has only its image and its inputs."
+                   : NULL;
+    case CAUSE_KILLED:
+    case CAUSE_LOST:
+    case CAUSE_NODE_LOST:
+        return "The task's set_retry outlasts such losses.";
+    default:
+        return NULL;
+    }
+}
+
+/* Messages are "what is wrong; the fix". */
+static void say_message(json_t *why, const char *cause, const char *message) {
+    const char *fix = g_strrstr(message, "; ");
+    json_put(why, "cause", json_text(cause));
+    json_put(why, "summary",
+             json_textf("%.*s.", (int)(fix ? (size_t)(fix - message) : strlen(message)), message));
+    if (fix && fix[2])
+        json_put(why, "fix", json_textf("%c%s.", g_ascii_toupper(fix[2]), fix + 3));
+}
+
+static void explain_step(json_t *why, const json_t *run, const json_t *suspects) {
+    const json_t *progress = json_at(run, "status.progress");
+    const char *cause = json_string_or(progress, "failure", REASON_STEP_FAILED);
+    const json_t *record = text_is(cause, REASON_POD_FAILED) ? find_culprit(suspects) : NULL;
+    if (record) {
+        g_auto(Failure) failure = failure_read(record, json_string_or(record, "logEnd", ""), false);
+        advise_on_failure(why, &failure, record, object_name(run));
+        const char *fix = fix_for_step(&failure, record);
+        if (fix)
+            json_put(why, "fix", json_string(fix));
+    } else {
+        say_message(why, cause, json_string_or(progress, "message", ""));
+        json_put(why, "replica", json_incref(json_at(progress, "failedTask")));
+    }
+    gint64 others = json_integer_or(progress, "steps.failed", 0) - 1;
+    if (others > 0)
+        json_array_append_new(json_at(why, "notes"),
+                              json_textf("%" G_GINT64_FORMAT
+                                         " more step%s failed; `wherry describe %s` lists them.",
+                                         others, text_plural(others), object_name(run)));
+}
+
+static void explain_wait(json_t *why, const json_t *waiting) {
+    const char *task = json_string_or(waiting, "task", "");
+    const char *reason = json_string_or(waiting, "reason", "");
+    const char *message = json_string_or(waiting, "message", "");
+    if (text_is(reason, "Retrying") || text_is(reason, "Disrupted")) {
+        json_put(why, "cause", json_string(reason));
+        json_put(why, "summary", json_textf("%s %s, and will start again.", task, message));
+    } else {
+        /* The controller words these for "it". */
+        g_autofree char *named = g_str_has_prefix(message, "it ") && !text_is(reason, "Queued")
+                                     ? g_strconcat(task, message + 2, NULL)
+                                     : g_strdup(message);
+        advise_on_wait(why, task, reason, named);
+    }
+    json_put(why, "replica", json_text(task));
+}
+
+json_t *diagnose_run(const json_t *run, const json_t *suspects) {
+    const json_t *progress = json_at(run, "status.progress");
+    const char *name = object_name(run);
+    const char *state = job_state(run);
+    const char *reason = run_awaits_retry(run) ? NULL : json_string_at(progress, "reason");
+    const char *message = json_string_or(progress, "message", "");
+    json_t *why = json_pack("{s:s, s:o, s:[], s:[]}", "state", state, "summary",
+                            json_textf("%s is in the state %s.", name, state), "evidence", "notes");
+    json_t *notes = json_at(why, "notes");
+    if (text_is(reason, REASON_STEP_FAILED)) {
+        explain_step(why, run, suspects);
+    } else if (text_is(reason, "InvalidSpec")) {
+        say_message(why, reason, message);
+    } else if (reason) {
+        json_put(why, "cause", json_string(reason));
+        json_put(why, "summary", json_textf("%s was stopped: %s.", name, message));
+    } else if (json_at(progress, "waiting") && text_is(state, "Running")) {
+        explain_wait(why, json_at(progress, "waiting"));
+    }
+    if (text_is(state, "Suspended"))
+        json_array_append_new(notes, json_textf("`wherry resume %s` carries on.", name));
+    else if (text_is(state, "Running") && reason)
+        json_array_append_new(notes, json_string("Tasks that do not need it go on."));
+    else if (text_is(state, "Failed") && !text_is(reason, "InvalidSpec"))
+        json_array_append_new(
+            notes, json_textf("`wherry pipeline retry %s` runs again what did not succeed.", name));
+    json_put(why, "exitCode", text_is(state, "Failed") ? json_integer(1) : NULL);
+    return why;
+}
