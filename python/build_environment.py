@@ -1,12 +1,17 @@
-"""Gives a pod the Python environment that its folder asks for.
+"""Gives a pod the Python environment that its folder, or its step's script, asks for.
 
     build_environment.py LIST CACHE PRIVATE IMAGE
+    build_environment.py --script SCRIPT CACHE PRIVATE IMAGE
+    build_environment.py --clean|--layered SCRIPT CACHE/KEY PRIVATE COMMAND...
 
-It runs in the job's own image and folder, so it keeps to Python 3.8 and its standard library.
+The last is for one machine, and goes on to run COMMAND. Later steps skip this program: their
+PRIVATE is a copy of CACHE/KEY/layer. With --clean the lowest layer has only pip.
+
+It runs in the job's own image and folder, so it keeps to Python 3.7 and its standard library.
 An environment has three layers, and the first that has a package wins:
 
     PRIVATE    empty, and this pod's own: it takes whatever the job installs
-    CACHE/KEY  what LIST asks for: built once, and never changed
+    CACHE/KEY  what LIST or SCRIPT asks for: built once, and never changed
     the image's own packages
 """
 
@@ -21,6 +26,7 @@ import platform
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -57,7 +63,9 @@ def packages_of(environment: Path) -> Path:
 def make_layer(environment: Path, below: list[Path]) -> None:
     """--system-site-packages would miss those of an image whose Python is itself a venv."""
     venv.create(environment, symlinks=True)
-    lines = [f"import site; site.addsitedir({str(folder)!r})\n" for folder in below]
+    # Python reads a venv's .pth files twice.
+    line = "import site, sys; {0!r} in sys.path or site.addsitedir({0!r})\n"
+    lines = [line.format(str(folder)) for folder in below]
     # These files are read by name, and the layer's own must come first.
     (packages_of(environment) / "~below.pth").write_text("".join(lines))
 
@@ -121,7 +129,7 @@ def take_turn(lock: int) -> bool:
     return True
 
 
-def build_once(place: Path, install: Callable[[Path], None]) -> Path:
+def build_once(place: Path, install: Callable[[Path], None], clean: bool = False) -> Path:
     """`place` becomes a link to a finished build, so one that was killed is never used."""
     if place.exists():
         return place
@@ -134,7 +142,7 @@ def build_once(place: Path, install: Callable[[Path], None]) -> Path:
         draft = Path(tempfile.mkdtemp(prefix=f"{place.name}-", dir=place.parent))
         try:
             draft.chmod(0o755)
-            make_layer(draft, image_packages())
+            make_layer(draft, [] if clean else image_packages())
             install(draft)
             flush(draft)
             with contextlib.suppress(FileExistsError):
@@ -187,12 +195,13 @@ def install_project(environment: Path) -> None:
     project = read_project()
     if "build-system" in project:
         pip_install(environment, "--editable", ".")
-    elif dependencies := project.get("project", {}).get("dependencies"):
-        pip_install(environment, "--", *dependencies)
+    elif project.get("project", {}).get("dependencies"):
+        pip_install(environment, "--", *project["project"]["dependencies"])
 
 
 def find_uv(cache: Path, image: str) -> str:
-    if found := shutil.which("uv"):
+    found = shutil.which("uv")
+    if found:
         return found
     tool = build_once(cache / f"uv.{key_of(image, [])}", lambda draft: pip_install(draft, "uv"))
     return str(tool / "bin/uv")
@@ -265,6 +274,94 @@ def prepare(listing: Path, cache: Path, private: Path, image: str) -> None:
     make_private_layer(private, built, uv)
 
 
+def give_pip(environment: Path) -> bool:
+    """A link is far quicker than ensurepip. With no record of it, pip never uninstalls it."""
+    pip = find_spec("pip")
+    if pip and pip.origin:
+        (environment / "tools").mkdir()
+        (environment / "tools/pip").symlink_to(Path(pip.origin).parent)
+        (packages_of(environment) / "~tools.pth").write_text(f"{environment / 'tools'}\n")
+        for name in ("pip", "pip3"):
+            write_script(environment / "bin" / name, PIP)
+        return True
+    command = [str(environment / "bin/python"), "-m", "ensurepip", "--default-pip"]
+    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+def run_script(environment: Path, script: str) -> None:
+    """Such a script ends by running its arguments."""
+    has_pip = give_pip(environment)
+    if not script:
+        return
+    if not has_pip:
+        raise InstallError(
+            f"{sys.executable} has no pip; install it, as with: sudo apt install python3-venv"
+        )
+    say("installing the step's packages; later steps will find them ready")
+    path = f"{environment / 'bin'}:{os.environ.get('PATH', os.defpath)}"
+    variables = {**os.environ, "PATH": path, "VIRTUAL_ENV": str(environment)}
+    if subprocess.run(["sh", "-c", script, "true"], env=variables, check=False).returncode != 0:
+        raise InstallError(
+            f"pip failed under Python {platform.python_version()}; mend the package that it names "
+            "above, or check that the package index can be reached"
+        )
+
+
+def prepare_for_script(script: str, cache: str, private: str, image: str) -> None:
+    place = Path(cache, key_of(f"{image} {script}", []))
+    built = build_once(place, lambda draft: run_script(draft, script))
+    make_private_layer(Path(private), built, None)
+
+
+def make_movable_layer(layer: Path, built: Path) -> None:
+    """As few files as will do, since every step gets a copy."""
+    make_layer(layer, [packages_of(built)])
+    shutil.rmtree(layer / "include", ignore_errors=True)
+    for script in (layer / "bin").glob("[aA]ctivate*"):
+        script.unlink()
+    for name in ("pip", "pip3"):
+        (layer / "bin" / name).write_text('#!/bin/sh\nexec "${0%/*}/python" -m pip "$@"\n')
+        (layer / "bin" / name).chmod(0o755)
+    with contextlib.suppress(FileExistsError):
+        (layer / "bin/python{}.{}".format(*sys.version_info)).symlink_to("python")
+
+
+def prepare_on_machine(script: str, place: Path, private: Path, clean: bool) -> None:
+    def install(draft: Path) -> None:
+        make_movable_layer(draft / "layer", draft)
+        settings = Path(sys.prefix, "pip.conf")
+        for environment in (draft, draft / "layer") if settings.exists() else ():
+            (environment / "pip.conf").symlink_to(settings)
+        run_script(draft, script)
+        if not clean:
+            adopt_commands(draft, Path(sysconfig.get_path("scripts")), with_binaries=False)
+
+    shutil.copytree(build_once(place, install, clean) / "layer", private, symlinks=True)
+
+
+def become(command: list[str]) -> None:
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvp(command[0], command)
+    except OSError as error:
+        say(f"wherry: cannot run {command[0]}: {error.strerror}")
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+def main_of_step(mode: str, script: str, cache: str, private: str, *rest: str) -> None:
+    # So that a step that is stopped takes its draft away.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        if mode == "--script":
+            prepare_for_script(script, cache, private, *rest)
+        else:
+            prepare_on_machine(script, Path(cache), Path(private), clean=mode == "--clean")
+            become(list(rest))
+    except (InstallError, OSError) as error:
+        sys.exit(f"wherry: cannot install the step's packages: {error}")
+
+
 def main(listing: str, cache: str, private: str, image: str) -> None:
     try:
         prepare(Path(listing), Path(cache), Path(private), image)
@@ -278,4 +375,7 @@ def main(listing: str, cache: str, private: str, image: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] in ("--script", "--clean", "--layered"):
+        main_of_step(*sys.argv[1:])
+    else:
+        main(*sys.argv[1:])

@@ -1,8 +1,4 @@
-embedded_environment_builder = custom_target('embedded-environment-builder',
-  input: files('../../python/build_environment.py'), output: 'embedded_environment_builder.c',
-  command: [embed, 'embedded_environment_builder'])
-
-sources = [embedded_environment_builder] + files(
+sources = files(
   'api.c',
   'applier.c',
   'apply.c',

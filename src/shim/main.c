@@ -18,6 +18,7 @@
 #include "shim/family.h"
 #include "shim/log.h"
 #include "shim/memory.h"
+#include "shim/mounts.h"
 #include "shim/protocol.h"
 
 enum {
@@ -26,11 +27,12 @@ enum {
     PIPE_READS_AT_EXIT = 128,
 };
 
-typedef enum { STEP_NONE, STEP_FORK, STEP_CGROUP, STEP_FOLDER, STEP_EXEC } Step;
+typedef enum { STEP_NONE, STEP_FORK, STEP_CGROUP, STEP_MOUNT, STEP_FOLDER, STEP_EXEC } Step;
 
 typedef struct {
     Step step;
     int error;
+    int bind; /* the one that failed */
 } StartFailure;
 
 typedef struct {
@@ -82,7 +84,7 @@ static void execute(char **argv) {
         errno = is_on_path(argv[0]) ? EACCES : ENOENT;
 }
 
-static Step become_command(const Orders *orders, int output) {
+static Step become_command(const Orders *orders, int output, int *failed_bind) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* So that `kill 0` in a script spares the shim. */
     setpgid(0, 0);
@@ -91,13 +93,15 @@ static Step become_command(const Orders *orders, int output) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    if (!cgroups_enter(orders))
+        return STEP_CGROUP;
+    if (orders->binds.sources[0] && !(mounts_isolate() && mounts_bind(&orders->binds, failed_bind)))
+        return STEP_MOUNT;
     struct rlimit files;
     if (orders->open_files && getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = (rlim_t)orders->open_files;
         setrlimit(RLIMIT_NOFILE, &files);
     }
-    if (!cgroups_enter(orders))
-        return STEP_CGROUP;
     if (chdir(orders->folder) != 0)
         return STEP_FOLDER;
     environ = orders->environment;
@@ -115,7 +119,8 @@ static int start_command(Shim *shim) {
         return -1;
     }
     if (shim->command == 0) {
-        StartFailure failure = {.step = become_command(&shim->orders, output[1])};
+        StartFailure failure = {0};
+        failure.step = become_command(&shim->orders, output[1], &failure.bind);
         failure.error = errno;
         _exit(write(report[1], &failure, sizeof failure) < 0 ? 126 : 127);
     }
@@ -205,7 +210,7 @@ static void supervise(Shim *shim, int output, int signals) {
 }
 
 static void write_exit(const Shim *shim) {
-    static const char *const STEPS[] = {"", "fork", "cgroup", "folder", "exec"};
+    static const char *const STEPS[] = {"", "fork", "cgroup", "mount", "folder", "exec"};
     struct rusage used = {0};
     getrusage(RUSAGE_CHILDREN, &used);
     long long cpu = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000000LL +
@@ -213,6 +218,10 @@ static void write_exit(const Shim *shim) {
     long long peak = shim->memory.peak;
     if (!shim->memory.over_limit && used.ru_maxrss * 1024LL > peak)
         peak = used.ru_maxrss * 1024LL;
+    if (shim->start_failure.step == STEP_MOUNT) {
+        const char *path = shim->orders.binds.targets[shim->start_failure.bind];
+        dprintf(SHIM_CLAIM_FD, "failed-path=%.*s\n", (int)strcspn(path, "\n"), path);
+    }
     dprintf(SHIM_CLAIM_FD,
             "code=%d\nsignal=%d\nover-limit=%d\nmachine-ran-out=%d\nstopped=%d\noutside-signal=%d\n"
             "failed-step=%s\nerrno=%d\npeak=%lld\ncpu=%lld\nfinished=%lld\nend=1\n",

@@ -45,6 +45,7 @@ bool orders_read(int fd, Orders *orders) {
     if (text == MAP_FAILED || text[size - 1] != '\0')
         return false;
     *orders = (Orders){
+        .binds = {all(text, size, "bind"), all(text, size, "at"), all(text, size, "mode")},
         .argv = all(text, size, "arg"),
         .environment = all(text, size, "env"),
         .folder = first(text, size, "folder"),
@@ -57,5 +58,6 @@ bool orders_read(int fd, Orders *orders) {
         .open_files = number(text, size, "open-files"),
         .grace_seconds = number(text, size, "grace"),
     };
-    return orders->argv && orders->argv[0] && orders->environment && orders->folder;
+    return orders->argv && orders->argv[0] && orders->environment && orders->folder &&
+           orders->binds.sources && orders->binds.targets && orders->binds.modes;
 }

@@ -3,7 +3,15 @@
 #pragma once
 #include <stdbool.h>
 
+/* Lists of one length, outer targets first. A mode is "r" or "w". */
 typedef struct {
+    char **sources;
+    char **targets;
+    char **modes;
+} Binds;
+
+typedef struct {
+    Binds binds;
     char **argv;
     char **environment;
     const char *folder;

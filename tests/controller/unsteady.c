@@ -120,6 +120,24 @@ static void release(Cluster *cluster, const json_t *owner) {
     steady->release(steady, owner);
 }
 
+static char *artifact_root(Cluster *cluster, const json_t *run, const char *wanted) {
+    return steady->artifact_root(steady, run, wanted);
+}
+
+static void read_results(Cluster *cluster, const json_t *pod, ClusterDone done, void *data) {
+    steady->read_results(steady, pod, done, data);
+}
+
+static void find_artifacts(Cluster *cluster, const json_t *run, const json_t *uris,
+                           ClusterDone done, void *data) {
+    steady->find_artifacts(steady, run, uris, done, data);
+}
+
+static void remove_artifacts(Cluster *cluster, const json_t *run, const json_t *uris,
+                             ClusterDone done, void *data) {
+    steady->remove_artifacts(steady, run, uris, done, data);
+}
+
 static Cluster *unsteady(Cluster *cluster) {
     static Cluster wrapper = {
         .get = get,
@@ -134,6 +152,10 @@ static Cluster *unsteady(Cluster *cluster) {
         .read_usage = read_usage,
         .reserve = reserve,
         .release = release,
+        .artifact_root = artifact_root,
+        .read_results = read_results,
+        .find_artifacts = find_artifacts,
+        .remove_artifacts = remove_artifacts,
     };
     steady = cluster;
     dice = dice ? dice : g_rand_new_with_seed(SEED);

@@ -41,6 +41,9 @@ static json_t *start_failure(const json_t *claim, const char *command, const cha
     int exit_code = 126;
     if (json_is_at(claim, "failed-step", "folder")) {
         message = g_strdup_printf("cannot enter the folder %s: %s", folder, g_strerror(cause));
+    } else if (json_is_at(claim, "failed-step", "mount")) {
+        message = g_strdup_printf("cannot mount %s: %s", json_string_or(claim, "failed-path", ""),
+                                  g_strerror(cause));
     } else if (!json_is_at(claim, "failed-step", "exec")) {
         message = g_strdup_printf("cannot start a process (%s): %s",
                                   json_string_at(claim, "failed-step"), g_strerror(cause));

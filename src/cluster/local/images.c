@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/files.h"
 #include "base/home.h"
 #include "base/text.h"
+#include "cluster/local/places.h"
 #include "model/names.h"
 
 extern const char embedded_benchmark[];
@@ -34,11 +34,22 @@ json_t *images_table(const json_t *config) {
     return table;
 }
 
+static char *without_tag(const char *image) {
+    g_autofree char *name = g_strndup(image, strcspn(image, "@"));
+    const char *slash = strrchr(name, '/');
+    const char *last_part = slash ? slash : name;
+    return g_strndup(name, (size_t)(last_part - name) + strcspn(last_part, ":"));
+}
+
+bool image_is_python(const char *image) {
+    g_autofree char *name = without_tag(image);
+    return (text_is(name, "python") || text_is(name, "docker.io/python") ||
+            g_str_has_suffix(name, "library/python")) &&
+           !g_str_has_prefix(image + strlen(name), ":2");
+}
+
 const json_t *images_find(const json_t *table, const char *image) {
-    const char *slash = strrchr(image, '/');
-    const char *last_part = slash ? slash : image;
-    g_autofree char *untagged =
-        g_strndup(image, (size_t)(last_part - image) + strcspn(last_part, ":@"));
+    g_autofree char *untagged = without_tag(image);
     EACH_ITEM(entry, table) {
         const char *pattern = json_string_or(entry, "match", "");
         if (g_pattern_match_simple(pattern, image) || g_pattern_match_simple(pattern, untagged))
@@ -50,16 +61,13 @@ const json_t *images_find(const json_t *table, const char *image) {
 bool images_prepare(const json_t *entry, GError **error) {
     if (!json_true_at(entry, "builtin"))
         return true;
-    const char *folder = json_string_at(entry, "folder");
-    g_autofree char *path = g_build_filename(folder, "tf_cnn_benchmarks.py", NULL);
-    g_autofree char *present = NULL;
-    g_file_get_contents(path, &present, NULL, NULL);
-    return text_is(present, embedded_benchmark) ||
-           (folder_make(folder, error) && file_write_private(path, embedded_benchmark, -1, error));
+    g_autofree char *path = builtin_file("tf_cnn_benchmarks.py", embedded_benchmark, error);
+    return path != NULL;
 }
 
-char *images_warning(const json_t *table, const char *image) {
-    if (text_is(image, HOST_IMAGE) || images_find(table, image))
+char *images_warning(const json_t *table, const char *image, bool for_step) {
+    if (text_is(image, HOST_IMAGE) || images_find(table, image) ||
+        (for_step && image_is_python(image)))
         return NULL;
     return g_strdup_printf("the image %s is not used, and its command runs directly on this "
                            "machine; to choose its environment, map it under `images` in "

@@ -8,8 +8,11 @@ json_t *images_table(const json_t *config);
 /* The first entry that matches, borrowed, or NULL. */
 const json_t *images_find(const json_t *table, const char *image);
 
+/* Whether it is Docker's own image of Python 3, for which a step gets a clean environment. */
+bool image_is_python(const char *image);
+
 /* Writes the files that a built-in entry runs. Accepts NULL. */
 bool images_prepare(const json_t *entry, GError **error);
 
 /* The warning for an image that is neither `host` nor in the table, or else NULL. */
-char *images_warning(const json_t *table, const char *image);
+char *images_warning(const json_t *table, const char *image, bool for_step);

@@ -7,14 +7,20 @@
 #include "cluster/local/images.h"
 #include "cluster/local/own.h"
 #include "cluster/local/places.h"
+#include "cluster/local/python.h"
 #include "cluster/local/sandbox.h"
+#include "cluster/local/staging.h"
 #include "cluster/local/volumes.h"
+#include "model/step.h"
 
 void launch_clear(Launch *launch) {
     g_clear_pointer(&launch->argv, g_ptr_array_unref);
     json_decref(launch->variables);
     g_free(launch->folder);
     g_free(launch->command);
+    g_clear_pointer(&launch->binds, g_ptr_array_unref);
+    g_free(launch->interpreter);
+    g_free(launch->python_warning);
     *launch = (Launch){0};
 }
 
@@ -64,6 +70,19 @@ static bool choose_folder(Launch *launch, const json_t *pod, const json_t *conta
     return submitted || folder_make(launch->folder, error);
 }
 
+static bool prepare_step(AttemptRef attempt, const json_t *image, GPtrArray *mounts, Launch *launch,
+                         GError **error) {
+    if (!text_is(attempt.container, pod_main_container(attempt.pod)))
+        return python_give(attempt, image, NULL, launch, error) &&
+               sandbox_wrap(mounts, launch, error);
+    json_auto_t *staging = step_staging(attempt.pod);
+    if (json_integer_or(staging, "format", 0) != STAGING_FORMAT)
+        return error_set(error, WHERRY_ERROR_INVALID, "its annotation %s is not JSON of format %d",
+                         ANNOTATION_STAGING, STAGING_FORMAT);
+    return python_give(attempt, image, json_string_at(staging, "install"), launch, error) &&
+           staging_prepare(attempt.pod, staging, mounts, launch, error);
+}
+
 bool launch_prepare(const Host *host, AttemptRef attempt, Launch *launch, GError **error) {
     const json_t *container = pod_container(attempt.pod, attempt.container);
     const json_t *image = images_find(host->images, json_string_or(container, "image", ""));
@@ -80,6 +99,20 @@ bool launch_prepare(const Host *host, AttemptRef attempt, Launch *launch, GError
     if (!mounts || !choose_folder(launch, attempt.pod, container, image, mounts, error))
         return false;
     launch->variables = environment_complete(host, attempt, image, declared, launch->folder, error);
-    return launch->variables && own_parts_give(attempt, mounts, launch, error) &&
-           sandbox_wrap(mounts, &launch->argv, &launch->folder, error);
+    if (!launch->variables || !own_parts_give(attempt, mounts, launch, error))
+        return false;
+    return object_annotation(attempt.pod, ANNOTATION_STAGING)
+               ? prepare_step(attempt, image, mounts, launch, error)
+               : sandbox_wrap(mounts, launch, error);
+}
+
+bool launch_check(const Host *host, AttemptRef attempt, GError **error) {
+    g_auto(Launch) launch = {0};
+    if (!object_annotation(attempt.pod, ANNOTATION_STAGING))
+        return launch_prepare(host, attempt, &launch, error);
+    const json_t *container = pod_container(attempt.pod, attempt.container);
+    json_auto_t *declared = environment_declared(host, attempt.pod, container, error);
+    g_autoptr(GPtrArray) mounts =
+        declared ? volumes_prepare(host->objects, attempt.pod, container, error) : NULL;
+    return mounts != NULL;
 }

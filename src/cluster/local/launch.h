@@ -14,7 +14,10 @@ typedef struct {
     GPtrArray *argv;
     json_t *variables; /* by name; values need not be UTF-8, so it is never dumped */
     char *folder;
-    char *command; /* the user's own first word, which a sandbox may have moved along */
+    char *command;        /* the user's own first word, which a sandbox may have moved along */
+    GPtrArray *binds;     /* of Mount, for the shim to make, or NULL */
+    char *interpreter;    /* the Python under a step's environment, or NULL */
+    char *python_warning; /* why that is not the one that its image names, or NULL */
     gint64 memory_limit;
     gint64 cpu_limit;
     gint64 grace_seconds;
@@ -26,3 +29,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)
 /* Fills `launch`, which starts as {0}, and makes the folders that it needs. NOT_FOUND means that an
  * object it names is missing, and that it may succeed later; any other error is final. */
 bool launch_prepare(const Host *host, AttemptRef attempt, Launch *launch, GError **error);
+
+/* Finds the same errors, but of a step only those that are quick to find. */
+bool launch_check(const Host *host, AttemptRef attempt, GError **error);

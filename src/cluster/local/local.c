@@ -1,14 +1,17 @@
 #include "cluster/local/local.h"
 
 #include <errno.h>
+#include <gio/gio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "cluster/local/artifacts.h"
 #include "cluster/local/claim.h"
 #include "cluster/local/images.h"
 #include "cluster/local/places.h"
 #include "cluster/local/registry.h"
+#include "cluster/local/results.h"
 #include "cluster/local/runner.h"
 #include "cluster/local/scheduler.h"
 #include "cluster/local/seed.h"
@@ -186,6 +189,60 @@ static void release(Cluster *cluster, const json_t *owner) {
     ports_release(local_of(cluster)->ports, object_uid(owner));
 }
 
+typedef struct {
+    json_t *(*work)(const json_t *argument, GError **error);
+    json_t *argument;
+    Reply reply;
+} FileWork;
+
+static void do_file_work(GTask *task, void *source, void *data, GCancellable *cancellable) {
+    FileWork *job = data;
+    job->reply.result = job->work(job->argument, &job->reply.error);
+    g_task_return_boolean(task, TRUE);
+}
+
+static void on_file_work_done(GObject *source, GAsyncResult *result, void *data) {
+    g_autofree FileWork *job = data;
+    json_decref(job->argument);
+    deliver(NULL, g_memdup2(&job->reply, sizeof job->reply));
+}
+
+static void reply_from_thread(json_t *(*work)(const json_t *, GError **), const json_t *argument,
+                              ClusterDone done, void *data) {
+    FileWork *job = g_new(FileWork, 1);
+    *job = (FileWork){work, json_deep_copy(argument), {.done = done, .data = data}};
+    g_autoptr(GTask) task = g_task_new(NULL, NULL, on_file_work_done, job);
+    g_task_set_task_data(task, job, NULL);
+    g_task_run_in_thread(task, do_file_work);
+}
+
+static char *artifact_root(Cluster *cluster, const json_t *run, const char *wanted) {
+    return artifacts_root(run, wanted);
+}
+
+static void read_results(Cluster *cluster, const json_t *pod, ClusterDone done, void *data) {
+    GError *error = NULL;
+    json_t *results = results_read_if_quick(pod, &error);
+    if (results || error)
+        reply(cluster, results, error, done, data);
+    else
+        reply_from_thread(results_read, pod, done, data);
+}
+
+static void find_artifacts(Cluster *cluster, const json_t *run, const json_t *uris,
+                           ClusterDone done, void *data) {
+    enum { MOST_AT_ONCE = 64 };
+    if (json_array_size(uris) <= MOST_AT_ONCE)
+        reply(cluster, artifacts_find(uris, NULL), NULL, done, data);
+    else
+        reply_from_thread(artifacts_find, uris, done, data);
+}
+
+static void remove_artifacts(Cluster *cluster, const json_t *run, const json_t *uris,
+                             ClusterDone done, void *data) {
+    reply_from_thread(artifacts_remove, uris, done, data);
+}
+
 /* Adds to the set `found` each string, however deep, that has this key. */
 static void find_strings(const json_t *value, const char *key_wanted, json_t *found) {
     EACH_ITEM(item, value) {
@@ -223,7 +280,9 @@ static void advise(Cluster *cluster, const Kind *kind, const json_t *object, Fin
     json_auto_t *images = json_object();
     find_strings(json_at(object, "spec"), "image", images);
     EACH_FIELD(image, unused, images) {
-        g_autofree char *warning = images_warning(local_of(cluster)->images, image);
+        g_autofree char *warning =
+            images_warning(local_of(cluster)->images, image,
+                           object_annotation(object, ANNOTATION_STAGING) != NULL);
         if (warning)
             findings_warn(findings, "", "%s", warning);
     }
@@ -270,6 +329,10 @@ Cluster *local_cluster_new(Database *database, const json_t *config, GError **er
         .read_usage = read_usage,
         .reserve = reserve,
         .release = release,
+        .artifact_root = artifact_root,
+        .read_results = read_results,
+        .find_artifacts = find_artifacts,
+        .remove_artifacts = remove_artifacts,
         .advise = advise,
         .describe = describe,
         .has_fixed_size = true,

@@ -5,5 +5,8 @@
 /* A path in the pod's folder, or with NULL the folder itself. */
 char *pod_path(const json_t *pod, const char *inside);
 
-/* `extension` is "claim" or "log". */
+/* `extension` is "claim", "log" or "python". */
 char *attempt_path(AttemptRef attempt, const char *extension);
+
+/* Sees that the home's builtin/NAME holds `text`, and returns its path. */
+char *builtin_file(const char *name, const char *text, GError **error);

@@ -71,9 +71,8 @@ static AttemptRef attempt_of(const json_t *pod, const json_t *status) {
 }
 
 /* One event for each job and image, however many pods there are. */
-static void warn_of_unused_image(Runner *runner, const json_t *pod, const char *container) {
-    const char *image = json_string_or(pod_container(pod, container), "image", "");
-    g_autofree char *warning = images_warning(runner->host->images, image);
+static void warn_of_image(Runner *runner, const json_t *pod, const char *image, const char *reason,
+                          const char *warning) {
     if (!warning)
         return;
     json_auto_t *subject = json_copy((json_t *)pod);
@@ -82,11 +81,18 @@ static void warn_of_unused_image(Runner *runner, const json_t *pod, const char *
         json_object_update_existing(subject, (json_t *)owner);
         json_object_update_existing(json_edit_object(subject, "metadata"), (json_t *)owner);
     }
-    json_auto_t *event = event_new(subject, true, "ImageNotUsed", warning);
-    json_put(event, "metadata.name",
-             json_textf("%.200s.%.8s%08x", object_name(subject), object_uid(subject),
-                        g_str_hash(image)));
+    g_autofree char *name = g_strdup_printf("%.200s.%.8s%08x", object_name(subject),
+                                            object_uid(subject), g_str_hash(image));
+    json_auto_t *made = objects_get(runner->host->objects, KIND_EVENT, object_namespace(pod), name);
+    if (made)
+        return;
+    json_auto_t *event = event_new(subject, true, reason, warning);
+    json_put(event, "metadata.name", json_string(name));
     json_decref(registry_create(runner->host->objects, KIND_EVENT, event, 0, NULL));
+}
+
+static const char *image_of(AttemptRef attempt) {
+    return json_string_or(pod_container(attempt.pod, attempt.container), "image", "");
 }
 
 /* Only notes the start. The shim follows once that is committed. */
@@ -94,14 +100,15 @@ static void begin_container(Runner *runner, json_t *pod, const char *container, 
     g_autoptr(GError) error = NULL;
     json_auto_t *trial = json_copy(pod);
     AttemptRef attempt = {trial, container, lifecycle_record_start(trial, container, now)};
-    g_auto(Launch) launch = {0};
-    bool ready = launch_prepare(runner->host, attempt, &launch, &error);
+    bool ready = launch_check(runner->host, attempt, &error);
     if (error_is(error, WHERRY_ERROR_NOT_FOUND)) {
         lifecycle_record_blocked(pod, container, error->message);
         return;
     }
     json_put(pod, "status", json_incref(json_at(trial, "status")));
-    warn_of_unused_image(runner, pod, container);
+    g_autofree char *warning = images_warning(runner->host->images, image_of(attempt),
+                                              object_annotation(pod, ANNOTATION_STAGING) != NULL);
+    warn_of_image(runner, pod, image_of(attempt), "ImageNotUsed", warning);
     if (!ready || !attempt_make_files(attempt, &error))
         lifecycle_record_exit(pod, container, terminated_new(126, "StartError", error->message),
                               now);
@@ -136,6 +143,7 @@ static void start_shim(Runner *runner, AttemptRef reference, Attempt *attempt) {
                                     object_name(reference.pod)));
     else
         attempt_fail(attempt, error->message);
+    warn_of_image(runner, reference.pod, image_of(reference), "OtherPython", launch.python_warning);
 }
 
 static json_t *terminated_state(AttemptRef reference, const Attempt *attempt) {

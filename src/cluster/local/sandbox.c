@@ -2,11 +2,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "cluster/local/volumes.h"
 #include "model/storage.h"
+#include "shim/mounts.h"
 
 G_GNUC_NULL_TERMINATED static void add(GPtrArray *argv, ...) {
     va_list words;
@@ -16,8 +19,7 @@ G_GNUC_NULL_TERMINATED static void add(GPtrArray *argv, ...) {
     va_end(words);
 }
 
-/* `path` with the links in its existing part followed. Sets `existing` to that part. */
-static char *resolve(const char *path, char **existing) {
+char *sandbox_resolve(const char *path, char **existing) {
     g_autofree char *prefix = g_strdup(path);
     char *real;
     while (!(real = realpath(prefix, NULL))) {
@@ -60,7 +62,16 @@ static int compare_texts(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-bool sandbox_wrap(const GPtrArray *mounts, GPtrArray **argv, char **folder, GError **error) {
+/* Takes `wrapper`, which is bubblewrap and its options. */
+static void wrap(GPtrArray *wrapper, Launch *launch) {
+    add(wrapper, "--chdir", launch->folder, "--", NULL);
+    g_ptr_array_extend_and_steal(wrapper, launch->argv);
+    launch->argv = wrapper;
+    g_free(launch->folder);
+    launch->folder = g_strdup("/");
+}
+
+bool sandbox_wrap(const GPtrArray *mounts, Launch *launch, GError **error) {
     if (mounts->len == 0)
         return true;
     g_autofree char *bubblewrap = g_find_program_in_path("bwrap");
@@ -75,7 +86,7 @@ bool sandbox_wrap(const GPtrArray *mounts, GPtrArray **argv, char **folder, GErr
     for (guint i = 0; i < mounts->len; i++) {
         const Mount *mount = mounts->pdata[i];
         g_autofree char *existing = NULL;
-        g_autofree char *target = resolve(mount->target, &existing);
+        g_autofree char *target = sandbox_resolve(mount->target, &existing);
         bool in_another = mounts_cover(&(GPtrArray){mounts->pdata, i}, mount->target);
         char *needed = in_another ? NULL : make_place(target, existing);
         if (needed)
@@ -93,10 +104,63 @@ bool sandbox_wrap(const GPtrArray *mounts, GPtrArray **argv, char **folder, GErr
             rebuild_folder(wrapped, rebuilt->pdata[i]);
     }
     g_ptr_array_extend_and_steal(wrapped, g_steal_pointer(&binds));
-    add(wrapped, "--chdir", *folder, "--", NULL);
-    g_ptr_array_extend_and_steal(wrapped, *argv);
-    *argv = wrapped;
-    g_free(*folder);
-    *folder = g_strdup("/");
+    wrap(wrapped, launch);
     return true;
+}
+
+static bool shim_can_isolate(void) {
+    pid_t child = fork();
+    if (child == 0) {
+        char *tmp[] = {"/tmp", NULL};
+        char *modes[] = {"r", NULL};
+        int failed;
+        _exit(mounts_isolate() && mounts_bind(&(Binds){tmp, tmp, modes}, &failed) ? 0 : 1);
+    }
+    int status;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+/* Some systems let only bubblewrap make user namespaces. */
+static char *find_working_bubblewrap(void) {
+    g_autofree char *bubblewrap = g_find_program_in_path("bwrap");
+    char *argv[] = {bubblewrap, "--dev-bind", "/", "/", "/bin/sh", "-c", ":", NULL};
+    GSpawnFlags quietly = G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
+    int status;
+    return bubblewrap &&
+                   g_spawn_sync(NULL, argv, NULL, quietly, NULL, NULL, NULL, NULL, &status, NULL) &&
+                   status == 0
+               ? g_steal_pointer(&bubblewrap)
+               : NULL;
+}
+
+static struct {
+    bool is_known;
+    bool by_shim;
+    char *bubblewrap;
+} isolation;
+
+bool sandbox_can_isolate(void) {
+    if (!isolation.is_known) {
+        isolation.is_known = true;
+        isolation.by_shim = shim_can_isolate();
+        isolation.bubblewrap = isolation.by_shim ? NULL : find_working_bubblewrap();
+    }
+    return isolation.by_shim || isolation.bubblewrap;
+}
+
+void sandbox_isolate(GPtrArray *mounts, Launch *launch) {
+    if (isolation.by_shim) {
+        launch->binds = g_ptr_array_ref(mounts);
+        return;
+    }
+    GPtrArray *wrapper = g_ptr_array_new_with_free_func(g_free);
+    add(wrapper, isolation.bubblewrap, NULL);
+    if (!text_is(((Mount *)mounts->pdata[0])->target, "/"))
+        add(wrapper, "--dev-bind", "/", "/", NULL);
+    for (guint i = 0; i < mounts->len; i++) {
+        const Mount *mount = mounts->pdata[i];
+        add(wrapper, mount->read_only ? "--ro-bind" : "--dev-bind-try", mount->source,
+            mount->target, NULL);
+    }
+    wrap(wrapper, launch);
 }

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/limits.h"
+#include "cluster/local/volumes.h"
 #include "shim/protocol.h"
 
 extern const unsigned char embedded_shim[];
@@ -59,6 +60,12 @@ static int write_orders(const Machine *machine, const Launch *launch, const char
     add_number(orders, "cgroup-version", machine->cgroup_version);
     add_cgroup(orders, "memory-cgroup", launch->memory_limit ? machine->memory_cgroup : NULL, id);
     add_cgroup(orders, "cpu-cgroup", launch->cpu_limit ? machine->cpu_cgroup : NULL, id);
+    for (guint i = 0; launch->binds && i < launch->binds->len; i++) {
+        const Mount *mount = launch->binds->pdata[i];
+        add_order(orders, "bind", mount->source);
+        add_order(orders, "at", mount->target);
+        add_order(orders, "mode", mount->read_only ? "r" : "w");
+    }
     for (guint i = 0; i < launch->argv->len; i++)
         add_order(orders, "arg", launch->argv->pdata[i]);
     EACH_FIELD(name, value, launch->variables) {

@@ -16,6 +16,11 @@ static void mount_free(void *data) {
     g_free(mount);
 }
 
+void mounts_add(GPtrArray *mounts, const char *source, const char *target, bool read_only) {
+    Mount mount = {g_strdup(source), g_strdup(target), read_only};
+    g_ptr_array_add(mounts, g_memdup2(&mount, sizeof mount));
+}
+
 bool mounts_cover(const GPtrArray *mounts, const char *path) {
     for (guint i = 0; i < mounts->len; i++) {
         if (path_is_within(path, ((Mount *)mounts->pdata[i])->target))
@@ -28,9 +33,9 @@ char *mounts_expose(GPtrArray *mounts, const char *path) {
     if (!mounts_cover(mounts, path))
         return g_strdup(path);
     g_autofree char *name = g_path_get_basename(path);
-    Mount mount = {g_strdup(path), g_build_filename("/.wherry", name, NULL), true};
-    g_ptr_array_add(mounts, g_memdup2(&mount, sizeof mount));
-    return g_strdup(mount.target);
+    char *target = g_build_filename("/.wherry", name, NULL);
+    mounts_add(mounts, path, target, true);
+    return target;
 }
 
 static char *path_inside(const char *folder, const char *relative, GError **error) {
@@ -143,14 +148,16 @@ static bool add_mount(GPtrArray *mounts, Objects *objects, const json_t *pod, co
                      json_true_at(volume, "persistentVolumeClaim.readOnly");
     if (text_is(source, target) && !read_only && !mounts_cover(mounts, target))
         return true;
-    Mount *mount = g_new(Mount, 1);
-    *mount = (Mount){g_steal_pointer(&source), g_steal_pointer(&target), read_only};
-    g_ptr_array_add(mounts, mount);
+    mounts_add(mounts, source, target, read_only);
     return true;
 }
 
 static int compare_targets(const void *a, const void *b) {
     return strcmp((*(Mount *const *)a)->target, (*(Mount *const *)b)->target);
+}
+
+void mounts_sort(GPtrArray *mounts) {
+    g_ptr_array_sort(mounts, compare_targets);
 }
 
 GPtrArray *volumes_prepare(Objects *objects, const json_t *pod, const json_t *container,
@@ -160,6 +167,6 @@ GPtrArray *volumes_prepare(Objects *objects, const json_t *pod, const json_t *co
         if (!add_mount(mounts, objects, pod, wanted, error))
             return NULL;
     }
-    g_ptr_array_sort(mounts, compare_targets);
+    mounts_sort(mounts);
     return g_steal_pointer(&mounts);
 }

@@ -13,6 +13,11 @@ typedef struct {
 GPtrArray *volumes_prepare(Objects *objects, const json_t *pod, const json_t *container,
                            GError **error);
 
+void mounts_add(GPtrArray *mounts, const char *source, const char *target, bool read_only);
+
+/* Outer targets first. Of two at one target, the later stays on top. */
+void mounts_sort(GPtrArray *mounts);
+
 /* Whether `path` is at or below the target of one of them. */
 bool mounts_cover(const GPtrArray *mounts, const char *path);
 

@@ -1,0 +1,210 @@
+#include "cluster/local/results.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "cluster/local/copy.h"
+#include "cluster/local/places.h"
+#include "cluster/local/staging.h"
+#include "model/step.h"
+#include "model/storage.h"
+
+#define DRAFT ".wherry-draft"
+
+enum { QUICK_COPY_BYTES = 256 << 10 };
+
+typedef struct {
+    const json_t *staging;
+    const json_t *places;
+    const char *folder;
+    bool may_be_slow;
+} Collection;
+
+/* A name in an open folder. */
+typedef struct {
+    int folder;
+    char *name;
+    struct stat status; /* zeros if nothing has that name */
+    bool is_behind_link;
+} Spot;
+
+static void spot_clear(Spot *spot) {
+    fd_clear(&spot->folder);
+    g_free(spot->name);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spot, spot_clear)
+
+/* `path` is within `base`, below which the step may have put links. */
+static bool spot_open(Spot *spot, const char *base, const char *path, GError **error) {
+    g_autofree char *start = text_is(base, path) ? g_path_get_dirname(base) : g_strdup(base);
+    g_auto(GStrv) parts = g_strsplit(path + strlen(start) + !text_is(start, "/"), "/", 0);
+    spot->folder = open(start, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    for (char **part = parts; spot->folder >= 0 && *part; part++) {
+        struct stat status;
+        if (fstatat(spot->folder, *part, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            break;
+        spot->is_behind_link = part[1] && S_ISLNK(status.st_mode);
+        if (!part[1] || spot->is_behind_link) {
+            spot->status = status;
+            spot->name = g_strdup(*part);
+            return true;
+        }
+        AUTO_FD int outer = spot->folder;
+        spot->folder = openat(outer, *part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    }
+    spot->name = g_path_get_basename(path);
+    return errno == ENOENT || errno == ENOTDIR ||
+           error_set(error, errno == EACCES ? WHERRY_ERROR_INVALID : WHERRY_ERROR_INTERNAL,
+                     "left %s, which cannot be read: %s", spot->name, g_strerror(errno));
+}
+
+static bool find_declared(const Collection *collection, const char *declared, Spot *spot,
+                          GError **error) {
+    const json_t *place = json_object_get(collection->places, declared);
+    if (place)
+        return spot_open(spot, json_string_or(place, "base", ""), json_string_or(place, "path", ""),
+                         error);
+    g_autofree char *path = g_canonicalize_filename(declared, "/");
+    return !collection->folder || !path_is_within(path, collection->folder) ||
+           spot_open(spot, collection->folder, path, error);
+}
+
+static const char *describe(const Spot *spot) {
+    if (spot->is_behind_link)
+        return "a link on the way to a file";
+    mode_t mode = spot->status.st_mode;
+    return S_ISLNK(mode) ? "a link" : S_ISDIR(mode) ? "a folder" : "a special file";
+}
+
+static bool copy_whole(const Collection *collection, const Spot *from, const Spot *to) {
+    g_autofree char *draft = g_build_filename(collection->folder, DRAFT, NULL);
+    bool copied = tree_remove(draft) && tree_copy(from->folder, from->name, AT_FDCWD, draft) &&
+                  renameat(AT_FDCWD, draft, to->folder, to->name) == 0;
+    int cause = errno;
+    if (!copied)
+        tree_remove(draft);
+    errno = cause;
+    return copied;
+}
+
+/* A file gets a second name, so that it can still be read as a result. */
+static bool move(const json_t *place, const Spot *from, const Spot *to) {
+    if (S_ISREG(from->status.st_mode))
+        return json_true_at(place, "private") && from->status.st_nlink == 1 &&
+               linkat(from->folder, from->name, to->folder, to->name, 0) == 0;
+    return json_true_at(place, "private") && !json_true_at(place, "overlaps") &&
+           renameat(from->folder, from->name, to->folder, to->name) == 0;
+}
+
+static bool keep_output(const Collection *collection, const json_t *output, GError **error) {
+    const char *name = json_string_or(output, "name", "");
+    const char *declared = json_string_or(output, "path", "");
+    g_autofree char *lasting = g_canonicalize_filename(json_string_or(output, "uri", ""), "/");
+    g_auto(Spot) to = {.folder = -1};
+    g_auto(Spot) from = {.folder = -1};
+    if (!find_declared(collection, lasting, &to, error))
+        return false;
+    if (to.status.st_mode && !to.is_behind_link)
+        return true;
+    if (!find_declared(collection, declared, &from, error))
+        return false;
+    if (!from.status.st_mode)
+        return json_true_at(output, "optional") ||
+               error_set(error, WHERRY_ERROR_INVALID, "did not write its output %s at %s", name,
+                         declared);
+    bool is_file = S_ISREG(from.status.st_mode);
+    if (!is_file && !S_ISDIR(from.status.st_mode))
+        return error_set(error, WHERRY_ERROR_INVALID,
+                         "left %s as its output %s at %s; write a file or a folder there",
+                         describe(&from), name, declared);
+    if (move(json_object_get(collection->places, declared), &from, &to))
+        return true;
+    if (!collection->may_be_slow && (!is_file || from.status.st_size > QUICK_COPY_BYTES))
+        return false;
+    return copy_whole(collection, &from, &to) ||
+           error_set(error, WHERRY_ERROR_INVALID, "wrote its output %s, which cannot be kept: %s",
+                     name, g_strerror(errno));
+}
+
+static bool refuse_size(const char *key, const char *declared, gint64 size, GError **error) {
+    g_autofree char *given = bytes_describe(size);
+    g_autofree char *most = bytes_describe(limits.parameter_bytes);
+    return error_set(error, WHERRY_ERROR_INVALID,
+                     "wrote %s for %s at %s, and limits.parameterBytes is %s; pass large data as "
+                     "an artifact",
+                     given, key, declared, most);
+}
+
+static bool read_result(const Collection *collection, const char *key, const char *declared,
+                        json_t *files, GError **error) {
+    g_auto(Spot) spot = {.folder = -1};
+    if (!find_declared(collection, declared, &spot, error))
+        return false;
+    if (!spot.status.st_mode)
+        return true;
+    if (!S_ISREG(spot.status.st_mode))
+        return error_set(error, WHERRY_ERROR_INVALID,
+                         "left %s for %s at %s; write a plain file there", describe(&spot), key,
+                         declared);
+    if (spot.status.st_size > limits.parameter_bytes)
+        return refuse_size(key, declared, spot.status.st_size, error);
+    AUTO_FD int file =
+        openat(spot.folder, spot.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    g_autofree char *bytes = g_malloc((size_t)spot.status.st_size + 1);
+    ssize_t length = file < 0 ? -1 : read(file, bytes, (size_t)spot.status.st_size);
+    if (length < 0)
+        return error_set(error, errno == EACCES ? WHERRY_ERROR_INVALID : WHERRY_ERROR_INTERNAL,
+                         "wrote %s, which cannot be read: %s", declared, g_strerror(errno));
+    g_autofree char *text = g_utf8_make_valid(bytes, length);
+    json_object_set_new(files, key, json_string(text));
+    return true;
+}
+
+static json_t *list_kept(const Collection *collection) {
+    json_t *kept = json_object();
+    g_autoptr(GDir) entries = collection->folder ? g_dir_open(collection->folder, 0, NULL) : NULL;
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *uri =
+            g_strconcat(json_string_at(collection->staging, "folder"), "/", name, NULL);
+        json_object_set_new(kept, uri, json_true());
+    }
+    return kept;
+}
+
+static json_t *collect(const json_t *pod, bool may_be_slow, GError **error) {
+    json_auto_t *staging = step_staging(pod);
+    g_autofree char *record_path = pod_path(pod, STAGING_RECORD);
+    g_autofree char *text = NULL;
+    json_auto_t *record =
+        g_file_get_contents(record_path, &text, NULL, NULL) ? json_loads(text, 0, NULL) : NULL;
+    g_autofree char *folder = staging_folder(staging);
+    Collection collection = {staging, json_at(record, "places"), folder, may_be_slow};
+    EACH_ITEM(output, json_at(staging, "outputs")) {
+        if (!keep_output(&collection, output, error))
+            return NULL;
+    }
+    json_auto_t *files = json_object();
+    EACH_FIELD(key, path, json_at(staging, "results")) {
+        if (json_is_string(path) &&
+            !read_result(&collection, key, json_string_value(path), files, error))
+            return NULL;
+    }
+    return json_pack("{s:O, s:o}", "files", files, "kept", list_kept(&collection));
+}
+
+json_t *results_read_if_quick(const json_t *pod, GError **error) {
+    return collect(pod, false, error);
+}
+
+json_t *results_read(const json_t *pod, GError **error) {
+    return collect(pod, true, error);
+}

@@ -1,0 +1,15 @@
+/* Readies the files of a step's main container, as model/step.h asks. */
+#pragma once
+#include "cluster/local/launch.h"
+
+/* In the pod's folder, if the step writes outside its own: {"format", "places": {DECLARED PATH:
+ * {"path" on this machine, the "base" below which the step could make links, whether that is
+ * "private" to the pod, and whether it "overlaps" another declared path}}}. */
+#define STAGING_RECORD "staging.json"
+
+/* The step's lasting folder on this machine, or NULL if it has none. */
+char *staging_folder(const json_t *staging);
+
+/* Adds to `mounts`, and has the launch make them. */
+bool staging_prepare(const json_t *pod, const json_t *staging, GPtrArray *mounts, Launch *launch,
+                     GError **error);
