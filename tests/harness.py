@@ -29,10 +29,14 @@ ROLES = {
 def until(condition, timeout=60):
     """Returns the first true value of `condition()`."""
     deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"still not true after {timeout} s"
-        time.sleep(0.02)
-    return value
+    while True:
+        asked = time.monotonic()
+        if value := condition():
+            return value
+        now = time.monotonic()
+        assert now < deadline, f"still not true after {timeout} s"
+        # A condition that runs a command would otherwise take a whole core from the other tests.
+        time.sleep(min(max(2 * (now - asked), 0.02), 0.5))
 
 
 def role(script, replicas=1, restart="Never", pod=None, **container):
