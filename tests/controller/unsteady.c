@@ -1,4 +1,5 @@
 /* A Cluster whose watches lag, each by its own amount, and whose updates often conflict. */
+#include "control/pipeline/controller.h"
 #include "control/training/controller.h"
 #include "history/history.h"
 
@@ -164,10 +165,15 @@ static Cluster *unsteady(Cluster *cluster) {
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names.
 __typeof__(training_controller_new) __real_training_controller_new, __wrap_training_controller_new;
+__typeof__(run_controller_new) __real_run_controller_new, __wrap_run_controller_new;
 __typeof__(history_new) __real_history_new, __wrap_history_new;
 
 TrainingController *__wrap_training_controller_new(Cluster *cluster) {
     return __real_training_controller_new(unsteady(cluster));
+}
+
+RunController *__wrap_run_controller_new(Cluster *cluster, Database *database) {
+    return __real_run_controller_new(unsteady(cluster), database);
 }
 
 History *__wrap_history_new(Database *database, Cluster *cluster, GError **error) {

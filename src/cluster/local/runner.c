@@ -1,5 +1,6 @@
 #include "cluster/local/runner.h"
 
+#include "base/crash.h"
 #include "base/files.h"
 #include "base/logfile.h"
 #include "base/text.h"
@@ -173,13 +174,18 @@ static void tend_attempts(Run *run, json_t *pod, Micros now) {
             attempt = attempt_find(reference, request_sync, run);
         g_hash_table_insert(run->attempts, id, attempt);
 
-        if (ending)
+        if (ending) {
             attempt_stop(attempt, pod_grace_seconds(run->pod));
-        else if (attempt_is_unstarted(attempt))
+        } else if (attempt_is_unstarted(attempt)) {
+            crash_point("start-committed");
             start_shim(run->runner, reference, attempt);
-        if (attempt_result(attempt))
+            crash_point("shim-started");
+        }
+        if (attempt_result(attempt)) {
             lifecycle_record_exit(pod, reference.container, terminated_state(reference, attempt),
                                   now);
+            crash_point("exit-seen");
+        }
     }
 }
 

@@ -186,7 +186,7 @@ static void begin_import(Graph *graph, Node *node) {
 
 static bool is_left_out(const Graph *graph, const Node *node) {
     const Task *task = node->task;
-    if (has_begun(node))
+    if (node->was_reached)
         return false;
     if (task->is_exit && node->index < 0 && task->waits_for)
         return !node->follows_start && node->is_blocked;
@@ -194,7 +194,7 @@ static bool is_left_out(const Graph *graph, const Node *node) {
 }
 
 static void begin(Graph *graph, Node *node) {
-    if (!node->is_from_past && is_left_out(graph, node)) {
+    if (is_left_out(graph, node)) {
         end(graph, node, TASK_OMITTED, NULL);
         return;
     }

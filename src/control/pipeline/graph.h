@@ -39,6 +39,7 @@ struct Node {
     bool is_blocked;      /* something that it waits for did not succeed */
     bool follows_start;   /* something that it waits for began */
     bool follows_failure; /* it runs only since it forgives that, or rests on a task that does */
+    bool was_reached;     /* an earlier graph began or skipped it */
     bool is_from_past;    /* a step or an import that had ended before this graph was made */
 
     GPtrArray *children; /* the rest is a group's or a loop's */

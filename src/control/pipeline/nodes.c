@@ -64,12 +64,15 @@ Node *node_new(Graph *graph, Node *parent, const Task *task, gint64 index) {
     node->facts = record_facts(before);
     node->is_from_past = node_is_leaf(node) && (record_state(before) == TASK_SUCCEEDED ||
                                                 record_state(before) == TASK_FAILED);
+    node->was_reached = json_at(before, "startedAt") || record_state(before) == TASK_SKIPPED ||
+                        record_state(before) == TASK_FAILED;
     g_hash_table_insert(graph->nodes, node->id, node);
     if (parent)
         g_ptr_array_add(parent->children, node);
     graph->tasks += index < 0 || node_is_leaf(node);
     graph->counts.known += node->kind == NODE_STEP;
-    node_note(graph, node);
+    if (!before)
+        node_note(graph, node);
     return node;
 }
 
