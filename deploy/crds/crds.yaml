@@ -3082,10 +3082,42 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .status.state
+      name: State
+      priority: 0
+      type: string
+    - jsonPath: .spec.cron
+      name: Cron
+      priority: 0
+      type: string
+    - jsonPath: .spec.intervalSeconds
+      name: Every
+      priority: 0
+      type: string
+    - jsonPath: .status.runs
+      name: Runs
+      priority: 0
+      type: integer
+    - jsonPath: .status.nextTime
+      name: Next
+      priority: 0
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       priority: 0
       type: date
+    - jsonPath: .status.lastTime
+      name: Last
+      priority: 1
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.uid
+      name: ID
+      priority: 1
+      type: string
     name: v1
     schema:
       openAPIV3Schema:
@@ -3177,10 +3209,18 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.displayName
+      name: Display Name
+      priority: 0
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       priority: 0
       type: date
+    - jsonPath: .metadata.uid
+      name: ID
+      priority: 1
+      type: string
     name: v1
     schema:
       openAPIV3Schema:
@@ -3222,10 +3262,22 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.displayName
+      name: Display Name
+      priority: 0
+      type: string
+    - jsonPath: .spec.pipeline
+      name: Pipeline
+      priority: 0
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       priority: 0
       type: date
+    - jsonPath: .metadata.uid
+      name: ID
+      priority: 1
+      type: string
     name: v1
     schema:
       openAPIV3Schema:
@@ -3274,10 +3326,22 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.displayName
+      name: Display Name
+      priority: 0
+      type: string
+    - jsonPath: .spec.archived
+      name: Archived
+      priority: 0
+      type: boolean
     - jsonPath: .metadata.creationTimestamp
       name: Age
       priority: 0
       type: date
+    - jsonPath: .metadata.uid
+      name: ID
+      priority: 1
+      type: string
     name: v1
     schema:
       openAPIV3Schema:

@@ -47,6 +47,8 @@ static Server *start(const ServeOptions *options, GError **error) {
         return NULL;
     services.training = training_controller_new(services.cluster);
     services.runs = run_controller_new(services.cluster, database);
+    if (!(services.recurring = recurring_controller_new(services.cluster, error)))
+        return NULL;
     services.loop = g_main_loop_new(NULL, FALSE);
     return server_start(&services, config, error);
 }

@@ -8,6 +8,7 @@ embedded_package = custom_target('embedded-package',
 sources = [embedded_package] + files(
   'clock.c',
   'crash.c',
+  'cron.c',
   'document.c',
   'error.c',
   'files.c',

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/quantity.h"
+#include "cli/artifacts.h"
 #include "cli/courier.h"
 #include "cli/lookup.h"
 #include "cli/output.h"
@@ -13,6 +14,8 @@ static bool is_remote(const char *word) {
 }
 
 static bool download(Transfer *transfer, const char *remote, const char *local, GError **error) {
+    if (object_kind(transfer->holder)->id == KIND_RUN)
+        return artifacts_download(transfer, remote, local, error);
     return client_is_cluster(transfer->client)
                ? transfer_download_by_pod(transfer, remote, local, error)
                : transfer_download(transfer, remote, local, error);
@@ -48,8 +51,12 @@ static bool run_cp(Invocation *invocation, GError **error) {
     if (!holder)
         return false;
     const Kind *kind = object_kind(holder);
-    if (!kind->is_job && kind->id != KIND_CLAIM)
-        return usage_error(error, "%s is a %s, which holds no files; name a job or pvc/NAME",
+    if (kind->id == KIND_RUN && remote == to)
+        return usage_error(
+            error, "%s is a run, whose artifacts only its steps write; copy to a job or pvc/NAME",
+            object_name(holder));
+    if (!kind_owns_pods(kind) && kind->id != KIND_CLAIM)
+        return usage_error(error, "%s is a %s, which holds no files; name a job, a run or pvc/NAME",
                            object_name(holder), kind->name);
     Transfer transfer = {client, holder, start_timeout};
     if (remote == from ? !download(&transfer, path, to, error)
@@ -64,13 +71,15 @@ static bool run_cp(Invocation *invocation, GError **error) {
 
 const Command CP_COMMAND = {
     .name = "cp",
-    .summary = "Copy files from or to a job's $WHERRY_OUTPUT, or a volume claim",
+    .summary = "Copy a job's $WHERRY_OUTPUT, a run's artifacts or a volume claim's files",
     .usage = "cp NAME:[PATH] DESTINATION|- [flags]\n"
              "cp SOURCE NAME:[PATH] [flags]",
     .details = "NAME is a job or pvc/CLAIM, and without PATH it means everything there. As with\n"
-               "`cp -r`, the copy goes inside a destination that is a folder or ends in /.",
+               "`cp -r`, the copy goes inside a destination that is a folder or ends in /.\n\n"
+               "For a run, PATH is STEP or STEP/ARTIFACT.",
     .examples = "cp mnist: results\n"
                 "cp mnist:model.pt .\n"
+                "cp nightly:train/model .\n"
                 "cp corpus/ pvc/datasets:",
     .flags = (const Flag[]){COURIER_TIMEOUT_FLAG, NAMESPACE_FLAG, {0}},
     .takes_words = true,

@@ -157,13 +157,14 @@ static bool run_delete(Invocation *invocation, GError **error) {
 
 const Command DELETE_COMMAND = {
     .name = "delete",
-    .summary = "Stop and remove jobs, with their logs, or other objects",
+    .summary = "Stop and remove jobs or runs, with their logs, or other objects",
     .usage = "delete NAME... [flags]\n"
              "delete KIND NAME... [flags]\n"
              "delete [KIND] --all [flags]\n"
              "delete -f FILE|FOLDER|- [flags]\n"
              "delete ENV -c COMPONENT [flags]",
-    .details = "It returns once no process is left. What a job wrote to $WHERRY_OUTPUT is kept.",
+    .details = "It returns once no process is left. What a job wrote to $WHERRY_OUTPUT is kept.\n"
+               "A run takes with it the artifacts that no other run uses.",
     .examples = "delete mnist\n"
                 "delete --all --outputs\n"
                 "delete lab -c resnet",

@@ -3,10 +3,12 @@
 #include "base/quantity.h"
 #include "cli/lookup.h"
 #include "cli/output.h"
+#include "cli/run_contents.h"
 #include "cli/run_template.h"
 #include "cli/training_view.h"
 #include "model/job.h"
 #include "model/pod.h"
+#include "model/run.h"
 
 enum { MOST_ATTEMPTS = 200, MOST_PODS_WITH_EVENTS = 16 };
 
@@ -191,6 +193,28 @@ static bool print_progress(Client *client, const json_t *object, const json_t *a
     return true;
 }
 
+static bool print_run(Client *client, const json_t *run, GError **error) {
+    json_auto_t *why = api_get_about(client, run, "why", error);
+    if (!why)
+        return false;
+    static const char *const FIELDS[][2] = {{"ID:", "metadata.uid"},
+                                            {"Display name:", "spec.displayName"},
+                                            {"Pipeline:", "status.pipelineName"},
+                                            {"Scheduled:", "spec.scheduledAt"},
+                                            {"Artifact root:", "status.artifactRoot"}};
+    print_time("Started:", run, "status.progress.startTime");
+    print_time("Finished:", run, "status.progress.completionTime");
+    print_field("State:", job_state(run));
+    for (size_t i = 0; i < G_N_ELEMENTS(FIELDS); i++) {
+        g_autofree char *plain = output_plain(json_string_or(run, FIELDS[i][1], ""), 0);
+        print_field(FIELDS[i][0], plain);
+    }
+    print_field("Folder:", object_annotation(run, ANNOTATION_FOLDER));
+    putchar('\n');
+    print_why(stdout, "Why:", why);
+    return run_print_contents(client, run, error);
+}
+
 static void print_contents(json_t *object) {
     json_auto_t *contents = json_copy(object);
     json_object_del(contents, "apiVersion");
@@ -233,7 +257,7 @@ static bool print_events(Client *client, const json_t *object, const json_t *att
     if (!add_events(client, object, own, events, error))
         return false;
     g_autoptr(GHashTable) pods = g_hash_table_new(g_str_hash, g_str_equal);
-    EACH_ITEM(attempt, object_kind(object)->is_job ? json_at(attempts, "items") : NULL) {
+    EACH_ITEM(attempt, kind_owns_pods(object_kind(object)) ? json_at(attempts, "items") : NULL) {
         const char *pod = json_string_or(attempt, "pod", "");
         g_autofree char *of_pod =
             g_strconcat("involvedObject.name=", pod, ",involvedObject.kind=Pod", NULL);
@@ -263,14 +287,15 @@ static bool print_events(Client *client, const json_t *object, const json_t *att
 }
 
 static bool describe(Client *client, json_t *object, GError **error) {
-    bool runs = object_kind(object)->is_job || object_kind(object)->id == KIND_POD;
+    bool runs = kind_owns_pods(object_kind(object)) || object_kind(object)->id == KIND_POD;
     json_auto_t *attempts = runs ? api_get_about(client, object, "attempts", error) : NULL;
     if (runs && !attempts)
         return false;
     print_identity(object);
     if (!runs)
         print_contents(object);
-    return (!runs || print_progress(client, object, attempts, error)) &&
+    return (!runs || (is_run(object) ? print_run(client, object, error)
+                                     : print_progress(client, object, attempts, error))) &&
            print_events(client, object, attempts, error);
 }
 
@@ -289,7 +314,7 @@ static bool run_describe(Invocation *invocation, GError **error) {
 
 const Command DESCRIBE_COMMAND = {
     .name = "describe",
-    .summary = "Show a job's replicas, attempts, peak memory, events and output folder",
+    .summary = "Show a job's replicas and attempts, or a run's tasks and artifacts",
     .usage = "describe NAME... [flags]\n"
              "describe KIND NAME... [flags]",
     .examples = "describe mnist\n"

@@ -305,12 +305,13 @@ static bool run_get(Invocation *invocation, GError **error) {
 
 const Command GET_COMMAND = {
     .name = "get",
-    .summary = "List jobs, pods or objects of another kind",
+    .summary = "List jobs, runs, pods or objects of another kind",
     .usage = "get KIND [NAME...] [flags]\n"
              "get NAME [flags]",
     .details =
-        "The kind `jobs` covers every kind of training job. Others are pods, events, nodes,\n"
-        "namespaces, configmaps, secrets, pvc, tfjobs, pytorchjobs, trainjobs and more.",
+        "The kind `jobs` covers every kind of training job. Others are runs, recurringruns,\n"
+        "pipelines, experiments, pods, events, nodes, namespaces, configmaps, secrets, pvc,\n"
+        "tfjobs, pytorchjobs, trainjobs and more.",
     .examples = "get jobs\n"
                 "get jobs mnist -o yaml\n"
                 "get pods -A -w",

@@ -13,6 +13,8 @@
          .field = "serviceAccountName"},                                                           \
         NAMESPACE_FLAG
 
+extern const Command SCHEDULE_VERB;
+
 /* Reads and checks a compiled pipeline, and prints its warnings. "-" is standard input. */
 Pipeline *pipeline_read_file(const char *path, GError **error);
 

@@ -9,13 +9,11 @@
 enum { MOST_ITERATIONS = 4, DEEPEST_INDENT = 8, WIDEST_NAME = 48, LONGEST_MESSAGE = 200 };
 
 static const struct {
-    const char *name;
     const char *style;
     int weight; /* the lightest rows are left out first */
 } STATES[TASK_STATE_COUNT] = {
-    [TASK_PENDING] = {"Pending", "2", 1},      [TASK_RUNNING] = {"Running", "36", 2},
-    [TASK_SUCCEEDED] = {"Succeeded", "32", 0}, [TASK_FAILED] = {"Failed", "1;31", 3},
-    [TASK_SKIPPED] = {"Skipped", "2", 0},      [TASK_OMITTED] = {"Omitted", "2", 0},
+    [TASK_PENDING] = {"2", 1},   [TASK_RUNNING] = {"36", 2}, [TASK_SUCCEEDED] = {"32", 0},
+    [TASK_FAILED] = {"1;31", 3}, [TASK_SKIPPED] = {"2", 0},  [TASK_OMITTED] = {"2", 0},
 };
 enum { WEIGHT_COUNT = 4 };
 
@@ -68,9 +66,7 @@ static TaskNode *add_node(TaskTree *tree, const json_t *record) {
 }
 
 static void set_record(TaskNode *node, json_t *record) {
-    TaskState state = TASK_STATE_COUNT - 1;
-    while (state != TASK_PENDING && !json_is_at(record, "state", STATES[state].name))
-        state--;
+    TaskState state = record_state(record);
     if (node->parent) {
         node->parent->counts[node->state]--;
         node->parent->counts[state]++;
@@ -148,7 +144,7 @@ static GArray *list_rows(const TaskTree *tree) {
         if (has_row(row.node))
             g_array_append_val(rows, row);
         guint first = stack->len;
-        bool is_summary = is_loop(row.node);
+        bool is_summary = json_integer_or(row.node->record, "total", 0) > MOST_ITERATIONS;
         guint shown[TASK_STATE_COUNT] = {0};
         for (guint i = 0; i < row.node->children->len; i++) {
             Row child = {row.node->children->pdata[i], row.depth + has_row(row.node)};
@@ -226,7 +222,7 @@ static void append_row(GString *text, Row row, long width, bool has_colour) {
     g_autofree char *style = g_strdup_printf("\033[%sm", STATES[node->state].style);
     g_autofree char *line =
         g_strdup_printf("%s%*s  %s%-9s%s  %6s  %s", name, (int)(width - g_utf8_strlen(name, -1)),
-                        "", has_colour ? style : "", STATES[node->state].name,
+                        "", has_colour ? style : "", task_state_name(node->state),
                         has_colour ? "\033[0m" : "", elapsed, remark);
     g_string_append_printf(text, "%s%s", text->len ? "\n" : "", g_strchomp(line));
 }

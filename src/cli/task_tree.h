@@ -2,16 +2,9 @@
 #pragma once
 #include "base/clock.h"
 #include "cli/client.h"
+#include "control/pipeline/records.h"
 
-typedef enum {
-    TASK_PENDING,
-    TASK_RUNNING,
-    TASK_SUCCEEDED,
-    TASK_FAILED,
-    TASK_SKIPPED,
-    TASK_OMITTED,
-    TASK_STATE_COUNT,
-} TaskState;
+enum { TASK_STATE_COUNT = TASK_OMITTED + 1 };
 
 typedef struct TaskNode {
     json_t *record;

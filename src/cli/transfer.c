@@ -14,6 +14,8 @@
 
 static char *files_route(const Transfer *transfer, const char *path) {
     char *route = route_about(transfer->holder, "files");
+    route_add(&route, "task", transfer->task);
+    route_add(&route, "uri", transfer->uri);
     route_add(&route, "path", path);
     return route;
 }

@@ -7,9 +7,10 @@
 
 typedef struct {
     Client *client;
-    const json_t *holder; /* the job or claim */
-    Micros start_timeout; /* of the pod that a cluster needs */
-    Tally tally;          /* copied so far */
+    const json_t *holder;   /* the job, claim or run */
+    Micros start_timeout;   /* of the pod that a cluster needs */
+    Tally tally;            /* copied so far */
+    const char *task, *uri; /* of a run: the artifact at hand, and the id of its task */
 } Transfer;
 
 /* `remote` is relative, and "" for everything. A `local` of "-" is standard output. Nothing is

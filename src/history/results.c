@@ -38,18 +38,24 @@ static bool is_folder(Database *database, const json_t *run, const char *uri) {
     return database_next(database, rows);
 }
 
-void folders_share(Database *database, const json_t *run, const json_t *values) {
+char *folders_find(Database *database, const json_t *run, const char *uri) {
     enum { LONGEST_PATH = 4096 };
+    g_autofree char *folder = g_strndup(uri, LONGEST_PATH);
+    while (!is_folder(database, run, folder)) {
+        char *slash = strrchr(folder, '/');
+        if (!slash)
+            return NULL;
+        *slash = '\0';
+    }
+    return g_steal_pointer(&folder);
+}
+
+void folders_share(Database *database, const json_t *run, const json_t *values) {
     json_auto_t *uris = values_uris(values);
-    EACH_ITEM(entry, uris) {
-        g_autofree char *uri = g_strndup(json_string_value(entry), LONGEST_PATH);
-        char *slash = uri;
-        while (slash && !is_folder(database, run, uri)) {
-            if ((slash = strrchr(uri, '/')))
-                *slash = '\0';
-        }
-        if (slash)
-            folders_add(database, run, uri);
+    EACH_ITEM(uri, uris) {
+        g_autofree char *folder = folders_find(database, run, json_string_value(uri));
+        if (folder)
+            folders_add(database, run, folder);
     }
 }
 

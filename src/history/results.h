@@ -17,6 +17,9 @@ void results_withdraw(Database *database, const json_t *run);
 
 void folders_add(Database *database, const json_t *run, const char *uri);
 
+/* The known folder of the run's namespace that holds `uri`, or NULL. */
+char *folders_find(Database *database, const json_t *run, const char *uri);
+
 /* Makes the run a user of each known folder that holds one of the artifacts in `values`. */
 void folders_share(Database *database, const json_t *run, const json_t *values);
 

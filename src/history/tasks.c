@@ -20,6 +20,13 @@ json_t *tasks_list(Database *database, const json_t *run, gint64 since) {
     return records;
 }
 
+json_t *tasks_get(Database *database, const json_t *run, const char *id) {
+    g_autoptr(Rows) rows = database_read(
+        database, "SELECT record FROM tasks WHERE run = ? AND id = ?", "ss", object_uid(run), id);
+    return database_next(database, rows) ? json_loads(rows_text(rows, 0), JSON_ALLOW_NUL, NULL)
+                                         : NULL;
+}
+
 gint64 tasks_last_change(Database *database, const json_t *run) {
     g_autoptr(Rows) rows = database_read(database, "SELECT max(change) FROM tasks WHERE run = ?",
                                          "s", object_uid(run));

@@ -10,6 +10,9 @@ void tasks_put(Database *database, const json_t *run, const json_t *record, gint
 /* An array of those whose change is after `since`, in the order in which they were first put. */
 json_t *tasks_list(Database *database, const json_t *run, gint64 since);
 
+/* A new value, or NULL. */
+json_t *tasks_get(Database *database, const json_t *run, const char *id);
+
 /* 0 if there is no record. */
 gint64 tasks_last_change(Database *database, const json_t *run);
 

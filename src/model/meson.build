@@ -22,6 +22,7 @@ sources = files(
   'rules_update.c',
   'run.c',
   'scale.c',
+  'schedule.c',
   'schema.c',
   'schema_core.c',
   'schema_elastic.c',

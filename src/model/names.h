@@ -81,3 +81,6 @@ enum { OWN_USER = 65532 }; /* that image's user and group */
 
 /* Keeps a run until the artifacts that it alone uses are freed. */
 #define FINALIZER_ARTIFACTS "wherry.dev/artifacts"
+
+/* Keeps a run until the recurring run that made it has counted it. */
+#define FINALIZER_SCHEDULE "wherry.dev/schedule"

@@ -34,6 +34,9 @@ gint64 count_at(const json_t *object, const char *path);
 /* rules_elastic.c */
 Rule rule_elastic_job, rule_elastic_settings, rule_fraction;
 
+/* schedule.c */
+Rule rule_cron, rule_recurring_run;
+
 /* rules_trainer.c */
 Rule rule_train_job, rule_runtime;
 

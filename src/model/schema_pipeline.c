@@ -29,14 +29,14 @@ static const Schema RUN = {SHAPE_OBJECT, .base = &API_OBJECT, .members = MEMBERS
     {"status", &STATUS})};
 
 static const Schema RECURRING_RUN = {SHAPE_OBJECT, .base = &API_OBJECT, .members = MEMBERS(
-    {"spec", EXTEND(&RUN_INPUTS,
-        {"cron", &STRING, .about = "Six fields, seconds first, in UTC."},
+    {"spec", SCHEMA(SHAPE_OBJECT, .base = &RUN_INPUTS, .rule = rule_recurring_run, .members = MEMBERS(
+        {"cron", STRING_WITH(rule_cron), .about = "Six fields, seconds first, in UTC."},
         {"intervalSeconds", &POSITIVE, .about = "In place of cron."},
         {"startTime", &TIME},
         {"endTime", &TIME},
         {"maxConcurrency", BETWEEN(1, 10), .about = "Unfinished runs at a time; 1 by default."},
         {"noCatchup", &BOOLEAN, .about = "Of the times that were missed, runs only the last."},
-        {"suspend", &BOOLEAN, .about = "Starts no run, and makes up for none later."}),
+        {"suspend", &BOOLEAN, .about = "Starts no run, and makes up for none later."})),
      REQUIRED},
     {"status", &STATUS})};
 

@@ -273,6 +273,8 @@ static json_t *ports_cell(const Column *column, const json_t *service, Micros no
 #define AGE {"Age", age_cell, "metadata.creationTimestamp"}
 #define WIDE .is_wide = true
 #define NUMBER .type = "integer"
+#define DISPLAY_NAME {"Display Name", text_cell, "spec.displayName"}
+#define ID {"ID", text_cell, "metadata.uid", WIDE}
 
 static const Column *const PLAIN_COLUMNS = COLUMNS(NAME, AGE);
 
@@ -337,7 +339,19 @@ static const Column *const KIND_COLUMNS[KIND_COUNT] = {
         {"Steps", part_cell, "status.progress.steps.done", "status.progress.steps.known"},
         {"Cached", number_cell, "status.progress.steps.cached", WIDE, NUMBER},
         {"Pipeline", text_cell, "status.pipelineName"}, AGE,
-        {"ID", text_cell, "metadata.uid", WIDE}),
+        ID),
+    [KIND_RECURRING_RUN] = COLUMNS(NAME, {"State", text_cell, "status.state"},
+        {"Cron", text_cell, "spec.cron", NONE},
+        {"Every", seconds_cell, "spec.intervalSeconds"},
+        {"Runs", number_cell, "status.runs", NUMBER},
+        {"Next", text_cell, "status.nextTime", NONE}, AGE,
+        {"Last", text_cell, "status.lastTime", NONE, WIDE},
+        {"Message", text_cell, "status.message", WIDE}, ID),
+    [KIND_PIPELINE] = COLUMNS(NAME, DISPLAY_NAME, AGE, ID),
+    [KIND_PIPELINE_VERSION] = COLUMNS(NAME, DISPLAY_NAME,
+        {"Pipeline", text_cell, "spec.pipeline"}, AGE, ID),
+    [KIND_EXPERIMENT] = COLUMNS(NAME, DISPLAY_NAME,
+        {"Archived", flag_cell, "spec.archived", .type = "boolean"}, AGE, ID),
 };
 // clang-format on
 

@@ -1,4 +1,5 @@
-/* The files of a job's outputs, or of a claim. The job writes there too, so no link is followed. */
+/* The files of a job's outputs, of a claim, or of a run's artifact. Users' code writes there too,
+ * so no link is followed. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +11,8 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "history/results.h"
+#include "history/tasks.h"
 #include "model/job.h"
 #include "model/storage.h"
 #include "server/call.h"
@@ -19,6 +22,7 @@ enum { DEEPEST = 100 };
 typedef struct {
     Call *call;
     char *root;
+    char *path; /* below it */
     int parent; /* the folder that holds `name` */
     char *name; /* "." for the root itself */
     int file;
@@ -36,14 +40,15 @@ static void access_free(void *data) {
     json_decref(access->answer);
     g_clear_error(&access->error);
     g_free(access->root);
+    g_free(access->path);
     g_free(access->name);
     g_free(access->draft);
     g_free(access);
 }
 
-static const char *asked_path(const Access *access) {
-    const char *path = request_parameter(access->call->request, "path");
-    return path ? path : ".";
+static const char *parameter_or(const Call *call, const char *name, const char *fallback) {
+    const char *value = request_parameter(call->request, name);
+    return value ? value : fallback;
 }
 
 static bool fail(const char *path, GError **error) {
@@ -62,13 +67,11 @@ static int open_folder(int parent, const char *name) {
 }
 
 static bool find_parent(Access *access, bool make_folders, GError **error) {
-    const char *path = asked_path(access);
+    const char *path = access->path;
     g_auto(GStrv) parts = g_strsplit(path, "/", 0);
     if (path[0] == '/' || g_strv_contains((const char *const *)parts, ".."))
         return error_set(error, WHERRY_ERROR_BAD_REQUEST,
                          "the path %.200s leaves the folder; give one inside it, without ..", path);
-    if (!folder_make(access->root, error))
-        return false;
     access->parent = open_folder(AT_FDCWD, access->root);
     access->name = g_strdup(".");
     for (char **part = parts; *part && access->parent >= 0; part++) {
@@ -166,14 +169,14 @@ static bool download(Access *access, GError **error) {
         openat(access->parent, access->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     struct stat facts;
     if (access->file < 0 || fstat(access->file, &facts) != 0)
-        return fail(asked_path(access), error);
+        return fail(access->path, error);
     if (S_ISDIR(facts.st_mode))
         work_on_thread(access, list_folder);
     else if (S_ISREG(facts.st_mode) && fcntl(access->file, F_SETFL, 0) == 0)
         reply_file(access->call->request, g_steal_fd(&access->file), (guint64)facts.st_size);
     else
         return error_set(error, WHERRY_ERROR_BAD_REQUEST, "%.200s is neither a file nor a folder",
-                         asked_path(access));
+                         access->path);
     return true;
 }
 
@@ -194,9 +197,41 @@ static bool upload(Access *access, GError **error) {
     access->file =
         openat(access->parent, access->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (access->file < 0 || fchmod(access->file, (mode_t)mode) != 0)
-        return fail(asked_path(access), error);
+        return fail(access->path, error);
     request_save_body(access->call->request, access->file, on_uploaded);
     return true;
+}
+
+/* An importer or a step may give any URI, so only what is in a step's folder is served. */
+static bool locate_artifact(Access *access, const json_t *run, GError **error) {
+    const Call *call = access->call;
+    Database *database = call->server->services.database;
+    const char *uri = parameter_or(call, "uri", "");
+    json_auto_t *task = tasks_get(database, run, parameter_or(call, "task", ""));
+    json_auto_t *uris = values_uris(json_at(task, "outputs"));
+    if (!json_has_string(uris, uri))
+        return error_set(error, WHERRY_ERROR_NOT_FOUND,
+                         "no such task of %s has that artifact; give `task` and `uri` as its "
+                         "records have them",
+                         object_name(run));
+    access->root = folders_find(database, run, uri);
+    if (!access->root || strstr(uri, "/../") || g_str_has_suffix(uri, "/.."))
+        return error_set(error, WHERRY_ERROR_FORBIDDEN,
+                         "%.400s is not among the files that Wherry keeps; fetch it from there",
+                         uri);
+    access->path =
+        g_build_filename(".", uri + strlen(access->root), parameter_or(call, "path", ""), NULL);
+    return true;
+}
+
+static bool locate(Access *access, const json_t *holder, GError **error) {
+    const Call *call = access->call;
+    if (call->kind->id == KIND_RUN)
+        return locate_artifact(access, holder, error);
+    g_autofree char *output = call->kind->is_job ? job_output_name(holder) : NULL;
+    access->root = output ? output_folder(call->namespace, output) : claim_folder(holder);
+    access->path = g_strdup(parameter_or(call, "path", "."));
+    return folder_make(access->root, error);
 }
 
 static void on_holder_read(json_t *holder, const GError *read_error, void *data) {
@@ -204,12 +239,10 @@ static void on_holder_read(json_t *holder, const GError *read_error, void *data)
     Call *call = access->call;
     if (call_failed(call, read_error))
         return;
-    g_autofree char *output = call->kind->is_job ? job_output_name(holder) : NULL;
-    access->root = output ? output_folder(call->namespace, output) : claim_folder(holder);
     const char *method = request_method(call->request);
     g_autoptr(GError) error = NULL;
     bool is_upload = text_is(method, "PUT");
-    bool found = find_parent(access, is_upload, &error);
+    bool found = locate(access, holder, &error) && find_parent(access, is_upload, &error);
     if (found && text_is(method, "DELETE"))
         work_on_thread(access, remove_entry);
     else if (!found || !(is_upload ? upload(access, &error) : download(access, &error)))

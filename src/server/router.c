@@ -140,6 +140,8 @@ static Route wherry_route(Call *call, char **rest) {
         return writes ? (Route){"update", serve_files}
                       : only_for(call, "GET", (Route){"get", serve_files});
     }
+    if (text_is(call->subresource, "files") && call->kind->id == KIND_RUN)
+        return only_for(call, "GET", (Route){"get", serve_files});
     if (text_is(call->subresource, "tasks") && call->kind->id == KIND_RUN)
         return only_for(call, "GET", (Route){"get", serve_tasks});
     void (*serve)(Call *) = text_is(call->subresource, "why")        ? serve_why

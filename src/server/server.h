@@ -1,6 +1,7 @@
 /* The API, on its three listeners. docs/api.md describes it. */
 #pragma once
 #include "control/pipeline/controller.h"
+#include "control/pipeline/recurring/controller.h"
 #include "control/training/controller.h"
 #include "history/history.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     History *history;
     TrainingController *training;
     RunController *runs;
+    RecurringController *recurring;
     GMainLoop *loop; /* quit when a client asks the server to stop */
 } Services;
 
