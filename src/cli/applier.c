@@ -60,7 +60,7 @@ static Stage stage_of(const Manifest *manifest) {
 }
 
 /* Without what the server owns, so that the output of `get` can be applied. */
-static json_t *with_last_applied(const json_t *object) {
+json_t *object_with_last_applied(const json_t *object) {
     static const char *const SERVER_FIELDS[] = {"status", "metadata.resourceVersion",
                                                 "metadata.uid", "metadata.creationTimestamp",
                                                 "metadata.generation"};
@@ -74,6 +74,12 @@ static json_t *with_last_applied(const json_t *object) {
     return wanted;
 }
 
+json_t *object_apply_patch(const json_t *wanted, const json_t *live) {
+    const char *last_text = object_annotation(live, LAST_APPLIED);
+    json_auto_t *last = last_text ? json_parse(last_text, strlen(last_text), NULL) : NULL;
+    return patch_three_way(last, wanted, live);
+}
+
 static char *write_route(const Applier *applier, const Step *step, bool by_name) {
     char *route = manifest_route(applier->manifests, step->manifest, by_name);
     route_add(&route, "dryRun", applier->dry_run ? "All" : NULL);
@@ -81,7 +87,7 @@ static char *write_route(const Applier *applier, const Step *step, bool by_name)
 }
 
 static void start_creation(Applier *applier, Step *step) {
-    step->wanted = with_last_applied(step->manifest->object);
+    step->wanted = object_with_last_applied(step->manifest->object);
     json_auto_t *body = json_copy(step->wanted);
     /* Another machine has neither this folder nor these programs. */
     if (manifest_runs(step->manifest) && client_is_local(applier->client))
@@ -127,9 +133,7 @@ static bool update(Applier *applier, Step *step, json_t **status, GError **error
     if (object_is_deleting(live))
         return error_set(error, WHERRY_ERROR_CONFLICT,
                          "%s is being deleted; apply it again once it is gone", object_name(live));
-    const char *last_text = object_annotation(live, LAST_APPLIED);
-    json_auto_t *last = last_text ? json_parse(last_text, strlen(last_text), NULL) : NULL;
-    json_auto_t *patch = patch_three_way(last, step->wanted, live);
+    json_auto_t *patch = object_apply_patch(step->wanted, live);
     g_autofree char *route = write_route(applier, step, true);
     json_auto_t *patched =
         json_object_size(patch)

@@ -14,3 +14,7 @@ void object_set_folder(json_t *object);
 
 /* The same, and with the PATH of this command. */
 void object_set_place(json_t *object);
+
+/* Both are new: an object as `apply` creates it, and the merge patch from `live` to that. */
+json_t *object_with_last_applied(const json_t *object);
+json_t *object_apply_patch(const json_t *wanted, const json_t *live);

@@ -19,6 +19,7 @@ static const struct {
     {NULL, &PIPELINE_COMMAND},
     {NULL, &APPLY_COMMAND},
     {NULL, &CREATE_COMMAND},
+    {NULL, &RESOURCE_COMMAND},
     {"Look at it", &GET_COMMAND},
     {NULL, &LOGS_COMMAND},
     {NULL, &WHY_COMMAND},

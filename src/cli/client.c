@@ -21,6 +21,7 @@ struct Client {
     Remote *remote; /* NULL for this home's server */
     json_t *server;
     GHashTable *said_warnings;
+    bool awaits_server;
     bool is_in_outage; /* the last request failed in a way that may pass */
     Micros outage_start;
 };
@@ -31,6 +32,7 @@ struct Request {
     char *url;
     const char *accept;
     GBytes *json;
+    const char *json_type;
     GInputStream *upload;
     gssize upload_length;
     bool is_download;
@@ -61,8 +63,14 @@ static SoupSession *session_new(const char *property, void *value) {
         MAX_CONNECTIONS, "user-agent", "wherry/" WHERRY_VERSION, property, value, NULL);
 }
 
-static SoupSession *local_session(GError **error) {
-    if (!local_server_answers() && !local_server_start(error))
+static bool find_server(bool awaits_server, GError **error) {
+    for (gint64 retry = 0; awaits_server && !local_server_answers(); retry++)
+        g_usleep((gulong)backoff(20 * MILLISECOND, SECOND, retry));
+    return awaits_server || local_server_answers() || local_server_start(error);
+}
+
+static SoupSession *local_session(const Target *target, GError **error) {
+    if (!find_server(target->awaits_server, error))
         return NULL;
     g_autofree char *path = home_socket_path();
     g_autoptr(GSocketAddress) address = g_unix_socket_address_new(path);
@@ -88,15 +96,17 @@ Client *client_open(const Target *target, GError **error) {
             return NULL;
         target = &current;
     }
-    SoupSession *session = target->url ? session_new(NULL, NULL) : local_session(error);
+    SoupSession *session = target->url ? session_new(NULL, NULL) : local_session(target, error);
     if (!session)
         return NULL;
     g_autoptr(Client) client = g_new0(Client, 1);
     client->session = session;
+    client->awaits_server = target->awaits_server;
     client->said_warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (target->url && !(client->remote = remote_new(target, session, error)))
         return NULL;
-    return target->opens_one_blob || check_version(client, error) ? g_steal_pointer(&client) : NULL;
+    bool has_status = !target->opens_one_blob && !target->is_kubernetes;
+    return !has_status || check_version(client, error) ? g_steal_pointer(&client) : NULL;
 }
 
 void client_free(Client *client) {
@@ -202,10 +212,7 @@ static void request_send(Request *request) {
     if (request->accept)
         soup_message_headers_append(headers, "Accept", request->accept);
     if (request->json)
-        soup_message_set_request_body_from_bytes(
-            message,
-            text_is(request->method, "PATCH") ? "application/merge-patch+json" : "application/json",
-            request->json);
+        soup_message_set_request_body_from_bytes(message, request->json_type, request->json);
     if (request->upload)
         soup_message_set_request_body(message, "application/octet-stream", request->upload,
                                       request->upload_length);
@@ -282,7 +289,7 @@ static bool request_wait(Request *request, json_t **status, GError **error) {
             break;
         if (request->failure && !may_send_again(request))
             return report_lost(request, error);
-        if (request->failure && !local_server_answers() && !local_server_start(error))
+        if (request->failure && !find_server(request->client->awaits_server, error))
             return false;
         request_send(request);
     }
@@ -294,14 +301,22 @@ static bool request_wait(Request *request, json_t **status, GError **error) {
     return true;
 }
 
-Request *request_start(Client *client, const char *method, const char *route, const json_t *body) {
+static Request *request_start_as(Client *client, const char *method, const char *route,
+                                 const json_t *body, const char *type) {
     Request *request = request_new(client, method, route);
+    request->json_type = type;
     if (body) {
         char *text = json_compact(body);
         request->json = g_bytes_new_take(text, strlen(text));
     }
     request_send(request);
     return request;
+}
+
+Request *request_start(Client *client, const char *method, const char *route, const json_t *body) {
+    return request_start_as(client, method, route, body,
+                            text_is(method, "PATCH") ? "application/merge-patch+json"
+                                                     : "application/json");
 }
 
 json_t *request_finish(Request *request, json_t **status, GError **error) {
@@ -314,6 +329,13 @@ json_t *request_finish(Request *request, json_t **status, GError **error) {
 json_t *client_call(Client *client, const char *method, const char *route, const json_t *body,
                     GError **error) {
     return request_finish(request_start(client, method, route, body), NULL, error);
+}
+
+json_t *client_patch_strategically(Client *client, const char *route, const json_t *patch,
+                                   GError **error) {
+    return request_finish(
+        request_start_as(client, "PATCH", route, patch, "application/strategic-merge-patch+json"),
+        NULL, error);
 }
 
 json_t *client_get(Client *client, const char *route, GError **error) {

@@ -43,6 +43,8 @@ void client_mute_warning(Client *client, const char *text);
 /* Returns the JSON reply. A PATCH is a merge patch. */
 json_t *client_call(Client *client, const char *method, const char *route, const json_t *body,
                     GError **error);
+json_t *client_patch_strategically(Client *client, const char *route, const json_t *patch,
+                                   GError **error);
 json_t *client_get(Client *client, const char *route, GError **error);
 json_t *client_get_as(Client *client, const char *route, const char *accept, GError **error);
 

@@ -212,7 +212,8 @@ static bool suspend(Follower *follower, GError **error) {
 }
 
 static bool is_over(const Follower *follower) {
-    return follower->ending || follower->is_unread || interrupts >= DETACH_AT_INTERRUPT;
+    return follower->ending || follower->is_unread || interrupts >= DETACH_AT_INTERRUPT ||
+           (follower->query->is_enough && follower->query->is_enough(follower->query->data));
 }
 
 static bool read_stream(Follower *follower, const char *route, GError **error) {

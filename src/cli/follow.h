@@ -10,6 +10,8 @@ typedef struct {
     gint64 first_attempt;
     const char *replica;
     const char *container;
+    bool (*is_enough)(void *data); /* or NULL; asked after each turn of the loop */
+    void *data;
 } LogQuery;
 
 /* What `logs` does. It succeeds whatever became of the job. */

@@ -54,6 +54,7 @@ Remote *remote_new(const Target *target, SoupSession *session, GError **error) {
                               .token_file = g_strdup(target->token_file),
                               .kubeconfig = g_strdup(target->kubeconfig),
                               .kube_context = g_strdup(target->kube_context),
+                              .is_kubernetes = target->is_kubernetes,
                               .context = g_strdup(target->context)};
     return set_trust(target, session, error) && fetch_token(remote, error)
                ? g_steal_pointer(&remote)

@@ -91,6 +91,9 @@ static void fill_defaults(const Kind *version, json_t *object, const json_t *old
         break;
     case KIND_CLAIM:
         put_default(object, "status.phase", "Bound");
+        if (!json_at(object, "status.capacity"))
+            json_put(object, "status.capacity",
+                     json_deep_copy(json_at(object, "spec.resources.requests")));
         break;
     case KIND_TF_JOB:
         object_set_annotation(object, ANNOTATION_API_VERSION, version->api_version);

@@ -7,8 +7,6 @@
 #include "base/error.h"
 #include "base/json.h"
 
-#define ACCOUNT_FOLDER "/var/run/secrets/kubernetes.io/serviceaccount"
-
 /* The kubelet replaces a token well before it expires. */
 #define TOKEN_FILE_LIFE (60 * SECOND)
 #define EXPIRY_MARGIN (10 * SECOND)

@@ -3,6 +3,8 @@
 #pragma once
 #include "base/clock.h"
 
+#define ACCOUNT_FOLDER "/var/run/secrets/kubernetes.io/serviceaccount"
+
 typedef struct {
     char *path; /* NULL inside a pod */
     char *context;

@@ -4,6 +4,7 @@ sources = files(
   'config.c',
   'crd.c',
   'discovery.c',
+  'field_query.c',
   'findings.c',
   'job.c',
   'json_patch.c',

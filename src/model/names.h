@@ -55,6 +55,10 @@ enum { OWN_USER = 65532 }; /* that image's user and group */
 #define ANNOTATION_TASK "wherry.dev/task"       /* the id of its task */
 #define COLLECT_CONTAINER "wherry-collect"
 
+/* NAMESPACE/RUN-UID/TASK-ID, in a step of OWN_IMAGE, and on what `wherry resource` makes there. */
+#define STEP_VARIABLE "WHERRY_STEP"
+#define ANNOTATION_MADE_BY "wherry.dev/made-by"
+
 /* The uid of what a run or a pipeline's version belongs to, so that lists can select by it. */
 #define LABEL_EXPERIMENT "wherry.dev/experiment"
 #define LABEL_PIPELINE "wherry.dev/pipeline"
