@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "cli/secrets.h"
 #include "cli/trust.h"
+#include "model/step_layout.h"
 
-#define URL_VARIABLE "WHERRY_BLOB_SERVER"
 #define FINGERPRINT_VARIABLE "WHERRY_BLOB_FINGERPRINT"
 #define TOKEN_VARIABLE "WHERRY_BLOB_TOKEN"
 
@@ -61,7 +61,7 @@ json_t *blob_secret_new(const Client *client, Blob blob, const char *name, const
             ? g_strdup(own->fingerprint)
             : fingerprint_of_pem(json_string_or(server, "certificate", ""));
     json_t *secret = object_new(KIND_SECRET, blob.namespace, name);
-    secret_put(secret, URL_VARIABLE, url, -1);
+    secret_put(secret, SERVER_URL_VARIABLE, url, -1);
     secret_put(secret, TOKEN_VARIABLE, token, -1);
     if (fingerprint)
         secret_put(secret, FINGERPRINT_VARIABLE, fingerprint, -1);
@@ -69,7 +69,7 @@ json_t *blob_secret_new(const Client *client, Blob blob, const char *name, const
 }
 
 Client *blob_client_open(GError **error) {
-    g_auto(Target) target = {.url = g_strdup(g_getenv(URL_VARIABLE)),
+    g_auto(Target) target = {.url = g_strdup(g_getenv(SERVER_URL_VARIABLE)),
                              .fingerprint = g_strdup(g_getenv(FINGERPRINT_VARIABLE)),
                              .token = g_strdup(g_getenv(TOKEN_VARIABLE)),
                              .opens_one_blob = true};
@@ -79,4 +79,17 @@ Client *blob_client_open(GError **error) {
               "this is for Wherry's own containers, which have " TOKEN_VARIABLE
               "; use `wherry cp`");
     return NULL;
+}
+
+void blob_explain_lost_server(GError **error) {
+    bool is_distrusted =
+        error_is(*error, WHERRY_ERROR_UNAUTHORIZED) || error_is(*error, WHERRY_ERROR_FORBIDDEN);
+    if (!is_distrusted && !error_is(*error, WHERRY_ERROR_UNAVAILABLE))
+        return;
+    g_autofree char *cause = g_strndup((*error)->message, strcspn((*error)->message, ";"));
+    WherryError code = is_distrusted ? WHERRY_ERROR_FORBIDDEN : WHERRY_ERROR_UNAVAILABLE;
+    g_clear_error(error);
+    error_set(error, code, "%s; %s", cause,
+              is_distrusted ? "see that --advertise-url leads to this server, and run it again"
+                            : "see that the server runs, and that pods reach its --advertise-url");
 }

@@ -23,3 +23,6 @@ json_t *blob_secret_new(const Client *client, Blob blob, const char *name, const
 
 /* The client of a pod that has such a Secret's variables. */
 Client *blob_client_open(GError **error);
+
+/* Rewords such a client's error, whose advice is for people at a terminal. */
+void blob_explain_lost_server(GError **error);

@@ -12,6 +12,7 @@
 #include "cli/output.h"
 #include "cli/pack.h"
 #include "cli/unpack.h"
+#include "model/own_container.h"
 #include "model/pod.h"
 
 /* A job should outlast a restart of the server. A copy has someone waiting for it. */
@@ -31,20 +32,6 @@ typedef struct {
 
 typedef bool (*Step)(Errand *errand, GError **error);
 
-/* The client's own advice is for people at a terminal. */
-static void explain_lost_server(GError **error) {
-    bool is_distrusted =
-        error_is(*error, WHERRY_ERROR_UNAUTHORIZED) || error_is(*error, WHERRY_ERROR_FORBIDDEN);
-    if (!is_distrusted && !error_is(*error, WHERRY_ERROR_UNAVAILABLE))
-        return;
-    g_autofree char *cause = g_strndup((*error)->message, strcspn((*error)->message, ";"));
-    WherryError code = is_distrusted ? WHERRY_ERROR_FORBIDDEN : WHERRY_ERROR_UNAVAILABLE;
-    g_clear_error(error);
-    error_set(error, code, "%s; %s", cause,
-              is_distrusted ? "see that --advertise-url leads to this server, and run it again"
-                            : "see that the server runs, and that pods reach its --advertise-url");
-}
-
 static bool persist(Errand *errand, Step step, Micros patience, GError **error) {
     Micros start = g_get_monotonic_time();
     for (int tries = 0; !step(errand, error); tries++) {
@@ -62,7 +49,7 @@ static bool persist(Errand *errand, Step step, Micros patience, GError **error) 
 static GInputStream *download(const Errand *errand, GError **error) {
     g_autofree char *route = blob_route(errand->blob, NULL);
     GInputStream *body = client_download(errand->client, route, NULL, error);
-    explain_lost_server(error);
+    blob_explain_lost_server(error);
     return body;
 }
 
@@ -98,7 +85,7 @@ static bool receive(Errand *errand, GError **error) {
 
 static bool upload(Errand *errand, GError **error) {
     bool is_sent = blob_upload(errand->client, errand->blob, NULL, errand->archive, error);
-    explain_lost_server(error);
+    blob_explain_lost_server(error);
     return is_sent;
 }
 
@@ -177,12 +164,8 @@ const Command CARRY_COMMAND = {
 
 json_t *carry_container_new(const char *name, const char *image, const char *folder,
                             const char *secret, const char *const *words) {
-    json_t *container =
-        json_pack("{s:s, s:s, s:[s, s], s:s, s:s, s:{s:b, s:b, s:{s:[s]}, s:{s:s}}}", "name", name,
-                  "image", image, "command", "wherry", CARRY_COMMAND.name, "workingDir", folder,
-                  "terminationMessagePolicy", "FallbackToLogsOnError", "securityContext",
-                  "runAsNonRoot", true, "allowPrivilegeEscalation", false, "capabilities", "drop",
-                  "ALL", "seccompProfile", "type", "RuntimeDefault");
+    json_t *container = own_container_new(name, image, CHOICES(CARRY_COMMAND.name));
+    json_put(container, "workingDir", json_string(folder));
     for (; *words; words++)
         json_array_append_new(json_at(container, "command"), literal_new(*words));
     if (secret)

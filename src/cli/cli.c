@@ -10,6 +10,7 @@
 #include "cli/carry.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/stage/stage.h"
 
 static const struct {
     const char *heading; /* of the group that this command starts */
@@ -107,6 +108,8 @@ static void print_help(const Command *command) {
 static const Command *find_command(const char *name, GError **error) {
     if (text_is(name, CARRY_COMMAND.name))
         return &CARRY_COMMAND;
+    if (text_is(name, STAGE_COMMAND.name))
+        return &STAGE_COMMAND;
     if (text_is(name, TRAINER_COMMAND.name))
         return &TRAINER_COMMAND;
     const char *names[G_N_ELEMENTS(COMMANDS) + 1] = {0};

@@ -9,6 +9,7 @@
 #include "cli/run_template.h"
 #include "cli/secrets.h"
 #include "cli/watch.h"
+#include "model/own_container.h"
 #include "model/pod.h"
 
 #define MOUNT "/claim"
@@ -56,10 +57,7 @@ static json_t *pod_new(const Courier *courier, const json_t *claim, const char *
     json_put(container, "volumeMounts",
              json_pack("[{s:s, s:s, s:s*, s:b}]", "name", "claim", "mountPath", MOUNT, "subPath",
                        courier->sub_path, "readOnly", !courier->writes));
-    /* A quota refuses a pod that leaves any of these out. */
-    json_put(container, "resources",
-             json_pack("{s:{s:s, s:s}, s:{s:s, s:s}}", "requests", "cpu", "10m", "memory", "32Mi",
-                       "limits", "cpu", "1", "memory", "256Mi"));
+    container_ask_little(container);
     json_t *pod = object_new(KIND_POD, object_namespace(claim), NULL);
     json_put(pod, "metadata.generateName", json_string("wherry-files-"));
     json_put(pod, "spec",
@@ -75,13 +73,9 @@ static json_t *pod_new(const Courier *courier, const json_t *claim, const char *
     return pod;
 }
 
-/* Only root reads all that jobs wrote. Where the namespace allows no root, neither were they. */
 static json_t *create_pod(Client *client, const json_t *pod, GError **error) {
     json_auto_t *as_root = json_deep_copy(pod);
-    json_t *security = json_at(pod_container(as_root, CONTAINER), "securityContext");
-    json_put(security, "runAsNonRoot", NULL);
-    json_put(security, "runAsUser", json_integer(0));
-    json_put(security, "capabilities.add", json_pack("[s, s]", "DAC_OVERRIDE", "FOWNER"));
+    container_make_root(pod_container(as_root, CONTAINER));
     g_autofree char *route = route_for(kind_get(KIND_POD), object_namespace(pod), NULL);
     client_mute_warning(client, "PodSecurity");
     json_t *created = client_call(client, "POST", route, as_root, NULL);
@@ -103,8 +97,7 @@ static const json_t *container_state(const json_t *pod, const char *state) {
 }
 
 static bool cannot_start(const json_t *pod) {
-    const char *reason = json_string_or(container_state(pod, "waiting"), "reason", "");
-    return strstr(reason, "Image") || g_str_has_suffix(reason, "Error");
+    return container_cannot_start(pod_container_status(pod, CONTAINER));
 }
 
 static bool is_over(const Vigil *vigil) {
@@ -146,19 +139,12 @@ static char *last_warning(Client *client, const json_t *pod) {
                                    json_string_or(last, "message", "Kubernetes gives no reason")));
 }
 
-/* Its last line, which is the error that `carry` printed. */
-static char *last_words(const json_t *ending) {
-    g_autofree char *message = g_strchomp(g_strdup(json_string_or(ending, "message", "")));
-    const char *line = strrchr(message, '\n') ? strrchr(message, '\n') + 1 : message;
-    return g_str_has_prefix(line, "error: ") ? g_strdup(line + strlen("error: ")) : NULL;
-}
-
 static bool judge(const Courier *courier, const Vigil *vigil, const char *claim, GError **error) {
     const json_t *ending = container_state(vigil->pod, "terminated");
     const json_t *waiting = container_state(vigil->pod, "waiting");
     if (ending && json_integer_or(ending, "exitCode", 1) == 0)
         return true;
-    g_autofree char *said = last_words(ending);
+    g_autofree char *said = container_last_words(pod_container_status(vigil->pod, CONTAINER));
     if (said)
         return error_set(error, WHERRY_ERROR_INVALID, "%s", said);
     if (vigil->is_interrupted)

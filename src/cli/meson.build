@@ -1,4 +1,5 @@
-sources = files(
+sources = [embedded_launcher] + files(
+  '../shim/launcher/shared.c',
   'api.c',
   'applier.c',
   'apply.c',
@@ -64,6 +65,11 @@ sources = files(
   'secrets.c',
   'serve.c',
   'show.c',
+  'stage/inputs.c',
+  'stage/outputs.c',
+  'stage/s3.c',
+  'stage/s3_tree.c',
+  'stage/stage.c',
   'status.c',
   'stop.c',
   'stream.c',

@@ -3,12 +3,11 @@
 #include "cli/carry.h"
 #include "control/training/elastic.h"
 #include "model/names.h"
+#include "model/own_container.h"
 
 #define ROOT "/wherry"
 #define FOLDER ROOT "/" FETCHED_FOLDER
 #define PRIVATE_LAYER ROOT "/environment"
-#define ENVIRONMENTS ROOT "/cache/environments"
-#define DOWNLOADS ROOT "/cache/downloads"
 #define SHARED_MEMORY "/dev/shm"
 
 #define ROOT_VOLUME "wherry"
@@ -59,50 +58,22 @@ void template_add_secret(json_t *template, const char *secret) {
     }
 }
 
-/* What the container mounts there already stays. */
-static void mount(json_t *container, const char *volume, const char *sub_path, const char *path,
-                  bool is_read_only) {
-    if (!json_find(json_at(container, "volumeMounts"), "mountPath", path))
-        json_array_append_new(json_edit_array(container, "volumeMounts"),
-                              json_pack("{s:s, s:s, s:s*, s:o*}", "name", volume, "mountPath", path,
-                                        "subPath", sub_path, "readOnly",
-                                        is_read_only ? json_true() : NULL));
-}
-
-static bool has_own_volumes(const json_t *template) {
-    const json_t *volumes = json_at(template, "spec.volumes");
-    return json_array_size(volumes) > (json_find(volumes, "name", OUTPUTS_CLAIM) != NULL);
-}
-
-static void add_claim(json_t *template, const char *claim) {
-    /* This opens the claims to an image whose user is not root. It would also change the files of
-     * the user's own volumes, so with any of those it is the user's to set. */
-    if (!has_own_volumes(template) && !json_at(template, "spec.securityContext"))
-        json_put(
-            template, "spec.securityContext",
-            json_pack("{s:i, s:s}", "fsGroup", OWN_USER, "fsGroupChangePolicy", "OnRootMismatch"));
-    if (!json_find(json_at(template, "spec.volumes"), "name", claim))
-        json_array_append_new(json_edit_array(template, "spec.volumes"),
-                              json_pack("{s:s, s:{s:s}}", "name", claim, "persistentVolumeClaim",
-                                        "claimName", claim));
-}
-
 static void add_volumes(json_t *template) {
-    add_claim(template, OUTPUTS_CLAIM);
+    pod_add_shared_claim(template, OUTPUTS_CLAIM);
     json_t *volumes = json_edit_array(template, "spec.volumes");
     json_array_append_new(volumes, json_pack("{s:s, s:{}}", "name", ROOT_VOLUME, "emptyDir"));
     json_array_append_new(volumes, json_pack("{s:s, s:{s:s}}", "name", MEMORY_VOLUME, "emptyDir",
                                              "medium", "Memory"));
-    add_claim(template, CACHE_CLAIM);
+    pod_add_shared_claim(template, CACHE_CLAIM);
 }
 
 /* They go first, so that the user's own values can refer to them. */
 static void add_variables(json_t *container, const Cargo *cargo) {
     static const char *const DEFAULTS[][2] = {{"WHERRY_OUTPUT", POD_OUTPUT},
-                                              {"HF_HOME", DOWNLOADS "/huggingface"},
-                                              {"TORCH_HOME", DOWNLOADS "/torch"},
-                                              {"PIP_CACHE_DIR", DOWNLOADS "/pip"},
-                                              {"UV_CACHE_DIR", DOWNLOADS "/uv"}};
+                                              {"HF_HOME", POD_DOWNLOADS "/huggingface"},
+                                              {"TORCH_HOME", POD_DOWNLOADS "/torch"},
+                                              {"PIP_CACHE_DIR", POD_DOWNLOADS "/pip"},
+                                              {"UV_CACHE_DIR", POD_DOWNLOADS "/uv"}};
     json_t *variables = json_edit_array(container, "env");
     for (size_t i = 0, added = 0; i < G_N_ELEMENTS(DEFAULTS); i++) {
         const char *name = DEFAULTS[i][0];
@@ -122,35 +93,23 @@ static void load_container(json_t *container, const Cargo *cargo) {
         g_canonicalize_filename(json_string_or(container, "workingDir", "."), start);
     json_put(container, "workingDir", json_string(folder));
     add_variables(container, cargo);
-    mount(container, ROOT_VOLUME, NULL, ROOT, false);
-    mount(container, OUTPUTS_CLAIM, cargo->output_path, POD_OUTPUT, false);
-    mount(container, CACHE_CLAIM, "downloads", DOWNLOADS, false);
-    mount(container, MEMORY_VOLUME, NULL, SHARED_MEMORY, false);
+    container_mount(container, ROOT_VOLUME, NULL, ROOT, false);
+    container_mount(container, OUTPUTS_CLAIM, cargo->output_path, POD_OUTPUT, false);
+    container_mount(container, CACHE_CLAIM, "downloads", POD_DOWNLOADS, false);
+    container_mount(container, MEMORY_VOLUME, NULL, SHARED_MEMORY, false);
     if (!cargo->requirements)
         return;
-    mount(container, CACHE_CLAIM, "environments", ENVIRONMENTS, true);
+    container_mount(container, CACHE_CLAIM, "environments", POD_ENVIRONMENTS, true);
     json_array_insert_new(json_edit_array(container, "command"), 0,
                           json_string(PRIVATE_LAYER "/bin/enter"));
-}
-
-/* The pod has this room anyway, and a quota refuses a container that asks for none. */
-static void share_resources(json_t *container, const json_t *model) {
-    static const char *const AMOUNTS[] = {"resources.requests.cpu", "resources.requests.memory",
-                                          "resources.limits.cpu", "resources.limits.memory"};
-    for (size_t i = 0; i < G_N_ELEMENTS(AMOUNTS); i++) {
-        if (json_at(model, AMOUNTS[i]))
-            json_put(container, AMOUNTS[i], json_incref(json_at(model, AMOUNTS[i])));
-    }
 }
 
 static json_t *fetcher_new(const json_t *model, const Cargo *cargo) {
     json_t *fetcher =
         carry_container_new(FETCH_CONTAINER, cargo->wherry_image, ROOT, cargo->blob_secret,
                             CHOICES("fetch", cargo->namespace, cargo->blob));
-    /* The pod's own user may be root, which runAsNonRoot would refuse. */
-    json_put(fetcher, "securityContext.runAsUser", json_integer(OWN_USER));
-    mount(fetcher, ROOT_VOLUME, NULL, ROOT, false);
-    share_resources(fetcher, model);
+    container_mount(fetcher, ROOT_VOLUME, NULL, ROOT, false);
+    container_share_resources(fetcher, model);
     return fetcher;
 }
 
@@ -161,14 +120,14 @@ static json_t *installer_new(const json_t *model, const Cargo *cargo) {
     json_t *installer =
         json_pack("{s:s, s:s, s:[s, s, s, s, s, s], s:s}", "name", INSTALL_CONTAINER, "image",
                   image, "command", "python3", ROOT "/" FETCHED_BUILDER, cargo->requirements,
-                  ENVIRONMENTS, PRIVATE_LAYER, image, "workingDir", project);
+                  POD_ENVIRONMENTS, PRIVATE_LAYER, image, "workingDir", project);
     for (const char *const *field =
              CHOICES("env", "envFrom", "volumeMounts", "securityContext", "imagePullPolicy");
          *field; field++)
         json_put(installer, *field, json_deep_copy(json_at(model, *field)));
-    json_object_del(json_find(json_at(installer, "volumeMounts"), "mountPath", ENVIRONMENTS),
+    json_object_del(json_find(json_at(installer, "volumeMounts"), "mountPath", POD_ENVIRONMENTS),
                     "readOnly");
-    share_resources(installer, model);
+    container_share_resources(installer, model);
     return installer;
 }
 
@@ -179,10 +138,7 @@ static void load_containers(json_t *template, const json_t *containers, const js
         load_container(container, cargo);
     }
     add_volumes(template);
-    /* As process 1, a command with no handler would ignore SIGTERM for its whole grace period. */
-    if (json_array_size(json_at(template, "spec.containers")) == 1 &&
-        !json_at(template, "spec.shareProcessNamespace") && !json_true_at(template, "spec.hostPID"))
-        json_put(template, "spec.shareProcessNamespace", json_true());
+    pod_spare_process_one(template);
     json_t *first = json_edit_array(template, "spec.initContainers");
     json_array_insert_new(first, 0, fetcher_new(model, cargo));
     if (cargo->requirements)
@@ -204,8 +160,8 @@ static void load_outputs(json_t *template, json_t *container, const Cargo *cargo
         json_array_insert_new(
             json_edit_array(container, "env"), 0,
             json_pack("{s:s, s:s}", "name", "WHERRY_OUTPUT", "value", POD_OUTPUT));
-    mount(container, OUTPUTS_CLAIM, cargo->output_path, POD_OUTPUT, false);
-    add_claim(template, OUTPUTS_CLAIM);
+    container_mount(container, OUTPUTS_CLAIM, cargo->output_path, POD_OUTPUT, false);
+    pod_add_shared_claim(template, OUTPUTS_CLAIM);
 }
 
 /* The master or a parameter server, which has Wherry's image and so no use for requirements. */
@@ -220,7 +176,7 @@ static void load_trainer(json_t *job, const char *role, const Cargo *cargo) {
     /* The controller would not, once this has volumes. */
     elastic_inherit_storage(template, json_at(job, "spec.replicaSpecs.Worker.template"));
     /* The user's volumes are laid out for their own image, whose user is as a rule root. */
-    if (has_own_volumes(template) && !json_at(template, "spec.securityContext") &&
+    if (pod_has_own_volumes(template) && !json_at(template, "spec.securityContext") &&
         !json_at(container, "securityContext"))
         json_put(container, "securityContext.runAsUser", json_integer(0));
     Cargo bare = *cargo;

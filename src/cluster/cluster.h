@@ -151,6 +151,12 @@ struct Cluster {
                    void *data);
     Cluster *(*for_caller)(Cluster *cluster, const char *token);
 
+    /* Gives {"namespace", "uid"} of the pod that a token for sending results belongs to, or {}.
+     * NULL where steps send none. */
+    void (*review_pod)(Cluster *cluster, const char *token, ClusterDone done, void *data);
+
+    const char *certificate; /* the server's, by which pods know it; the server sets this */
+
     bool has_fixed_size;        /* what its Nodes cannot hold, it never will */
     bool lacks_output;          /* a pod has only the $WHERRY_OUTPUT that its spec gives it */
     bool checks_built_in_kinds; /* it knows fields of them that admission does not */

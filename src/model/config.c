@@ -52,6 +52,11 @@ static void rule_absolute_path(Walk *walk, json_t *value) {
                     json_string_value(value));
 }
 
+static void rule_web_address(Walk *walk, json_t *value) {
+    if (!g_regex_match_simple("^https?://[^/@?#]+/?$", json_string_value(value), 0, 0))
+        walk_refuse(walk, NULL, "is not a plain address; write one such as https://HOST:PORT");
+}
+
 static void rule_size_limit(Walk *walk, json_t *value) {
     if (quantity_units(value) < LEAST_BYTES)
         walk_refuse(walk, NULL, "is under %d bytes; use more, with a unit as in 8Mi", LEAST_BYTES);
@@ -71,6 +76,12 @@ static const Schema CONFIG = {SHAPE_OBJECT, MEMBERS(
         {"advertiseUrl", &STRING},
         {"image", STRING_WITH(rule_image)},
         {"hostImage", STRING_WITH(rule_image)},
+        {"artifacts", OBJECT(
+            {"endpoint", STRING_WITH(rule_web_address)},
+            {"region", &STRING},
+            {"bucket", &STRING},
+            {"prefix", &STRING},
+            {"secret", &STRING})},
         {"storage", OBJECT(
             {"className", &STRING},
             {"accessMode", ONE_OF("ReadWriteMany", "ReadWriteOnce")},

@@ -35,6 +35,8 @@ enum { OWN_USER = 65532 }; /* that image's user and group */
 #define LABEL_HAS_BLOB "wherry.dev/has-blob"
 #define OUTPUTS_CLAIM "wherry-outputs"
 #define CACHE_CLAIM "wherry-cache"
+#define POD_ENVIRONMENTS "/wherry/cache/environments"
+#define POD_DOWNLOADS "/wherry/cache/downloads"
 #define FETCH_CONTAINER "wherry-fetch"
 #define INSTALL_CONTAINER "wherry-install"
 
@@ -53,6 +55,7 @@ enum { OWN_USER = 65532 }; /* that image's user and group */
 /* A step of a pipeline. */
 #define ANNOTATION_STAGING "wherry.dev/staging" /* see model/step.h */
 #define ANNOTATION_TASK "wherry.dev/task"       /* the id of its task */
+#define ARTIFACTS_CLAIM "wherry-artifacts"
 #define COLLECT_CONTAINER "wherry-collect"
 
 /* NAMESPACE/RUN-UID/TASK-ID, in a step of OWN_IMAGE, and on what `wherry resource` makes there. */

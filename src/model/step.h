@@ -26,3 +26,6 @@ json_t *step_staging(const json_t *pod);
 
 /* Where kfp's SDK looks for it: s3://a/b is at /s3/a/b, and what has no such scheme is a path. */
 char *artifact_path(const char *uri);
+
+/* Sets the error for a result that is over limits.parameter_bytes, and returns false. */
+bool result_refuse_size(const char *key, const char *declared, gint64 size, GError **error);

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "model/object.h"
 
+#define USUAL_CLAIM_SIZE "50Gi"
+
 char *output_folder(const char *namespace, const char *output_name) {
     return home_path("outputs", namespace, output_name, NULL);
 }
@@ -19,4 +21,15 @@ bool path_is_within(const char *path, const char *folder) {
     size_t length = strlen(folder);
     return strncmp(path, folder, length) == 0 &&
            (path[length] == '\0' || path[length] == '/' || text_is(folder, "/"));
+}
+
+json_t *shared_claim_spec(const json_t *settings, const json_t *nodes) {
+    /* Every storage class has this mode, and it lets the pods of one node share a volume. */
+    const char *mode =
+        json_array_size(json_at(nodes, "items")) == 1 ? "ReadWriteOnce" : "ReadWriteMany";
+    json_t *size = json_at(settings, "size");
+    return json_pack("{s:[s], s:s*, s:{s:{s:o}}}", "accessModes",
+                     json_string_or(settings, "accessMode", mode), "storageClassName",
+                     json_string_at(settings, "className"), "resources", "requests", "storage",
+                     size ? json_incref(size) : json_string(USUAL_CLAIM_SIZE));
 }

@@ -10,3 +10,7 @@ char *claim_folder(const json_t *claim);
 
 /* Both are absolute, with no . or .. in them. */
 bool path_is_within(const char *path, const char *folder);
+
+/* The spec of a claim that a namespace's jobs share on a cluster, from config.yaml's
+ * `cluster.storage` and a list of the first few nodes. */
+json_t *shared_claim_spec(const json_t *settings, const json_t *nodes);

@@ -13,7 +13,6 @@
 #include "store/blobs.h"
 
 #define BEARER "Bearer "
-#define TOKEN_PREFIX "wherry-blob-"
 
 /* The path is wherry/v1/namespaces/NS/blobs/NAME. */
 enum { NAME_SEGMENT = 5 };
@@ -43,7 +42,7 @@ bool blob_route_read(Call *call, char **rest) {
 
 bool call_has_blob_token(const Call *call) {
     const char *header = request_header(call->request, "Authorization");
-    return header && g_str_has_prefix(header, BEARER TOKEN_PREFIX);
+    return header && g_str_has_prefix(header, BEARER BLOB_TOKEN_PREFIX);
 }
 
 /* Derived, so that there is nothing to store and it is still good after a restart. */
@@ -53,7 +52,7 @@ static char *token_for(const Call *call, const char *method) {
     g_autofree char *right = g_strjoin(" ", "blob", method, blob.namespace, blob.name, NULL);
     g_autofree char *signature =
         g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)key, strlen(key), right, -1);
-    return g_strconcat(TOKEN_PREFIX, signature, NULL);
+    return g_strconcat(BLOB_TOKEN_PREFIX, signature, NULL);
 }
 
 static bool check_token(const Call *call, GError **error) {
@@ -155,7 +154,29 @@ static void start_upload(Call *call) {
         request_save_body(call->request, upload->fd, on_uploaded);
 }
 
+static void on_pod_reviewed(json_t *pod, const GError *error, void *data) {
+    Call *call = data;
+    if (call_failed(call, error))
+        return;
+    Blob blob = blob_of(call);
+    g_autofree char *own = results_blob_name(json_string_or(pod, "uid", ""));
+    if (!json_is_at(pod, "namespace", blob.namespace) || !text_is(blob.name, own) ||
+        !text_is(request_method(call->request), "PUT") || !blob_check(blob, NULL)) {
+        call_refuse(call, WHERRY_ERROR_UNAUTHORIZED,
+                    "the token is not for this use of this blob; a pod may send only its results");
+        return;
+    }
+    request_trust(call->request);
+    start_upload(call);
+}
+
 void serve_blob(Call *call) {
+    const char *header = request_header(call->request, "Authorization");
+    if (call->cluster->review_pod && header && g_str_has_prefix(header, BEARER POD_TOKEN_PREFIX)) {
+        call->cluster->review_pod(call->cluster, header + strlen(BEARER POD_TOKEN_PREFIX),
+                                  on_pod_reviewed, call);
+        return;
+    }
     g_autoptr(GError) error = NULL;
     if ((call_has_blob_token(call) && !check_token(call, &error)) ||
         !blob_check(blob_of(call), &error)) {

@@ -34,6 +34,7 @@ static bool listen_everywhere(Server *server, const json_t *config, GError **err
     json_put(server->status, "token", json_incref(json_at(server->credentials, "token")));
     json_put(server->status, "certificate",
              json_incref(json_at(server->credentials, "certificate")));
+    server->services.cluster->certificate = json_string_at(server->credentials, "certificate");
     int socket = listen_in_home(error);
     return socket >= 0 && http_serve(server->http, TRANSPORT_UNIX, socket, NULL, error);
 }

@@ -8,3 +8,16 @@ shim = executable('wherry-shim',
 
 embedded_shim = custom_target('embedded-shim',
   input: shim, output: 'embedded_shim.c', command: [embed, 'embedded_shim'])
+
+# It runs in users' images. A program built without a static libc still serves one machine.
+has_static_libc = cc.links('int main(void) { return 0; }', args: ['-static'], name: 'a static libc')
+if not has_static_libc
+  warning('there is no static libc, so do not use this build as Wherry\'s image on a cluster')
+endif
+launcher = executable('wherry-launcher', files('launcher/main.c', 'launcher/shared.c'),
+  include_directories: includes,
+  link_args: has_static_libc ? ['-s', '-static', '-Wl,--gc-sections'] : ['-s'],
+  override_options: ['b_sanitize=none'])
+
+embedded_launcher = custom_target('embedded-launcher',
+  input: launcher, output: 'embedded_launcher.c', command: [embed, 'embedded_launcher'])

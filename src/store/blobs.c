@@ -13,6 +13,11 @@
 #include "base/text.h"
 
 #define FOLDER "blobs", "1"
+#define RESULTS_PREFIX PARCEL_PREFIX "step-"
+
+/* Results go with their pod, so a sweep finds only those of one that went while the server was
+ * away. Others may have waited through a long outage. */
+#define RESULTS_GRACE (SECOND * 7 * 24 * 3600)
 
 static char *path_of(Blob blob) {
     return home_path(FOLDER, blob.namespace, blob.name, NULL);
@@ -36,6 +41,10 @@ bool blob_check(Blob blob, GError **error) {
 
 bool blob_is_parcel(Blob blob) {
     return g_str_has_prefix(blob.name, PARCEL_PREFIX);
+}
+
+char *results_blob_name(const char *pod_uid) {
+    return g_strconcat(RESULTS_PREFIX, pod_uid, NULL);
 }
 
 char *blob_digest(int fd, GError **error) {
@@ -104,7 +113,8 @@ void blob_remove(Blob blob) {
 static bool is_past_grace(Blob blob) {
     g_autofree char *path = path_of(blob);
     struct stat facts;
-    return stat(path, &facts) == 0 && facts.st_mtime * SECOND + BLOB_GRACE < g_get_real_time();
+    Micros grace = g_str_has_prefix(blob.name, RESULTS_PREFIX) ? RESULTS_GRACE : BLOB_GRACE;
+    return stat(path, &facts) == 0 && facts.st_mtime * SECOND + grace < g_get_real_time();
 }
 
 json_t *blobs_past_grace(bool *are_any_younger) {

@@ -6,6 +6,10 @@
 
 #define PARCEL_PREFIX "parcel-"
 
+/* How a token for one blob starts. In the second kind, a token of Kubernetes follows. */
+#define BLOB_TOKEN_PREFIX "wherry-blob-"
+#define POD_TOKEN_PREFIX BLOB_TOKEN_PREFIX "pod-"
+
 /* Nothing is collected this soon after it was written or asked for: its job may not exist yet. */
 #define BLOB_GRACE (SECOND * 30 * 60)
 
@@ -17,6 +21,9 @@ typedef struct {
 /* Call before the rest, since both parts become a path. */
 bool blob_check(Blob blob, GError **error);
 bool blob_is_parcel(Blob blob);
+
+/* The parcel that holds a step's results for as long as its pod exists. */
+char *results_blob_name(const char *pod_uid);
 
 /* The name that a file's contents give it. */
 char *blob_digest(int fd, GError **error);

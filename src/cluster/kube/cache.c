@@ -113,6 +113,8 @@ static void on_change(WatchEvent event, json_t *object, void *data) {
         groups_hear_of_pod(groups, event, object);
     else if (kind_get(shelf->kind)->is_job)
         groups_hear_of_job(groups, event, object);
+    if (event == WATCH_DELETED && shelf->kind == KIND_POD && pod_is_step(object))
+        step_forget(object);
     cache_tell(shelf->cache, shelf->kind, event, object);
 }
 

@@ -78,6 +78,7 @@ Cluster *kube_cluster_new(const char *kubeconfig, const char *context, const jso
         .settings = json_pack("{s:s, s:s}", "image", "wherry:" WHERRY_VERSION, "hostImage",
                               USUAL_HOST_IMAGE),
         .log_copies = g_hash_table_new(g_str_hash, g_str_equal),
+        .rounds = g_hash_table_new(g_str_hash, g_str_equal),
         .reviews = json_object(),
     };
     json_object_update(kube->settings, (json_t *)settings);
@@ -92,10 +93,15 @@ Cluster *kube_cluster_new(const char *kubeconfig, const char *context, const jso
                       .read_usage = read_usage,
                       .reserve = kube_reserve,
                       .release = kube_release,
+                      .artifact_root = kube_artifact_root,
+                      .read_results = kube_read_results,
+                      .find_artifacts = kube_find_artifacts,
+                      .remove_artifacts = kube_remove_artifacts,
                       .advise = advise,
                       .describe = describe,
                       .review = kube_review,
                       .for_caller = for_caller,
+                      .review_pod = kube_review_pod,
                       .lacks_output = true,
                       .checks_built_in_kinds = true},
         .kube = kube,

@@ -25,6 +25,7 @@ typedef struct {
     Kueue *kueue;
     Readiness *readiness;
     GHashTable *log_copies;
+    GHashTable *rounds; /* of artifacts.c */
     json_t *reviews;
     int unknown_tokens; /* being reviewed */
 } Kube;
@@ -43,6 +44,8 @@ static inline View *view_of(Cluster *cluster) {
 
 /* verbs.c: the plain verbs. */
 void view_add_verbs(Cluster *interface);
+void view_create(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags, ClusterDone done,
+                 void *data);
 void view_send(const View *view, Exchange exchange, ClusterDone done, void *data);
 
 /* translate.c: objects on their way in and out. The first two edit their argument. */
@@ -102,3 +105,20 @@ void kube_reserve(Cluster *cluster, const json_t *owner, const json_t *wanted, C
 void kube_release(Cluster *cluster, const json_t *owner);
 void kube_review(Cluster *cluster, const char *token, const json_t *attributes, ClusterDone done,
                  void *data);
+void kube_review_pod(Cluster *cluster, const char *token, ClusterDone done, void *data);
+
+/* staging.c: the pod that does what a step's ANNOTATION_STAGING asks, or NULL with INVALID. */
+json_t *staged_pod_new(Cluster *cluster, const json_t *wanted, GError **error);
+
+/* steps.c. A step is a pod that a run owns. Forgetting it removes its results. */
+bool pod_is_step(const json_t *pod);
+void step_start(Cluster *cluster, const json_t *wanted, ClusterDone done, void *data);
+void step_forget(const json_t *pod);
+void kube_read_results(Cluster *cluster, const json_t *pod, ClusterDone done, void *data);
+
+/* artifacts.c: members of Cluster. */
+char *kube_artifact_root(Cluster *cluster, const json_t *run, const char *wanted);
+void kube_find_artifacts(Cluster *cluster, const json_t *run, const json_t *uris, ClusterDone done,
+                         void *data);
+void kube_remove_artifacts(Cluster *cluster, const json_t *run, const json_t *uris,
+                           ClusterDone done, void *data);

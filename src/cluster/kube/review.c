@@ -1,6 +1,7 @@
 /* Asks the cluster who a token is, and whether they may. A yes is remembered for a few seconds. */
 #include "base/text.h"
 #include "cluster/kube/parts.h"
+#include "model/step_layout.h"
 
 #define REMEMBERED_FOR (10 * SECOND)
 enum { MOST_REMEMBERED = 1000, MOST_UNKNOWN_TOKENS = 64 };
@@ -100,6 +101,25 @@ static void on_token_reviewed(json_t *verdict, const GError *error, void *data) 
     review_access(review, json_at(verdict, "status.user"));
 }
 
+static void review_token(Review *review, const char *token, const char *audience,
+                         ClusterDone done) {
+    Kube *kube = review->kube;
+    if (kube->unknown_tokens == MOST_UNKNOWN_TOKENS) {
+        refuse(review, "too many tokens are being checked at once; try again shortly");
+        return;
+    }
+    kube->unknown_tokens++;
+    json_auto_t *question =
+        json_pack("{s:s, s:s, s:{s:o}}", "apiVersion", "authentication.k8s.io/v1", "kind",
+                  "TokenReview", "spec", "token", json_text(token));
+    if (audience)
+        json_put(question, "spec.audiences", json_pack("[s]", audience));
+    connection_send(
+        kube->connection,
+        (Exchange){"POST", "/apis/authentication.k8s.io/v1/tokenreviews", "tokenreviews", question},
+        done, review);
+}
+
 void kube_review(Cluster *cluster, const char *token, const json_t *attributes, ClusterDone done,
                  void *data) {
     Kube *kube = view_of(cluster)->kube;
@@ -117,16 +137,32 @@ void kube_review(Cluster *cluster, const char *token, const json_t *attributes, 
         review_access(review, user);
         return;
     }
-    if (kube->unknown_tokens == MOST_UNKNOWN_TOKENS) {
-        refuse(review, "too many tokens are being checked at once; try again shortly");
+    review_token(review, token, NULL, on_token_reviewed);
+}
+
+static void on_pod_token_reviewed(json_t *verdict, const GError *error, void *data) {
+    Review *review = data;
+    review->kube->unknown_tokens--;
+    if (error) {
+        refuse(review, "the server cannot check tokens at the moment; see `wherry status`");
         return;
     }
-    kube->unknown_tokens++;
-    json_auto_t *question =
-        json_pack("{s:s, s:s, s:{s:o}}", "apiVersion", "authentication.k8s.io/v1", "kind",
-                  "TokenReview", "spec", "token", json_text(token));
-    connection_send(
-        kube->connection,
-        (Exchange){"POST", "/apis/authentication.k8s.io/v1/tokenreviews", "tokenreviews", question},
-        on_token_reviewed, review);
+    const json_t *uids = json_object_get(json_at(verdict, "status.user.extra"),
+                                         "authentication.kubernetes.io/pod-uid");
+    g_auto(GStrv) name = g_strsplit(json_string_or(verdict, "status.user.username", ""), ":", -1);
+    bool is_pods = json_true_at(verdict, "status.authenticated") &&
+                   json_has_string(json_at(verdict, "status.audiences"), POD_TOKEN_AUDIENCE) &&
+                   g_strv_length(name) == 4 && text_is(name[1], "serviceaccount") &&
+                   json_array_size(uids) == 1;
+    answer_later(is_pods
+                     ? json_pack("{s:s, s:O}", "namespace", name[2], "uid", json_array_get(uids, 0))
+                     : json_object(),
+                 NULL, review->done, review->data);
+    g_free(review);
+}
+
+void kube_review_pod(Cluster *cluster, const char *token, ClusterDone done, void *data) {
+    Review review = {view_of(cluster)->kube, .done = done, .data = data};
+    review_token(g_memdup2(&review, sizeof review), token, POD_TOKEN_AUDIENCE,
+                 on_pod_token_reviewed);
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cluster/kube/parts.h"
 #include "model/job.h"
+#include "model/own_container.h"
 #include "model/pod.h"
 
 enum { LONGEST_LABEL_VALUE = 63 };
@@ -95,12 +96,6 @@ json_t *pod_abridge(const json_t *pod) {
     return brief;
 }
 
-static void add_default_variable(json_t *container, const char *name, const char *value) {
-    if (!json_find(json_at(container, "env"), "name", name))
-        json_array_append_new(json_edit_array(container, "env"),
-                              json_pack("{s:s, s:s}", "name", name, "value", value));
-}
-
 /* Libraries size their pools to the whole node, whatever the container was given. */
 static void size_thread_pools(const json_t *pod, json_t *container) {
     gint64 limit = pod_takes_all_cores(pod) ? container_limits(container).cpu : 0;
@@ -110,7 +105,7 @@ static void size_thread_pools(const json_t *pod, json_t *container) {
         return;
     g_autofree char *count = g_strdup_printf("%" G_GINT64_FORMAT, MAX(cores / processes, 1));
     for (const char *const *name = THREAD_POOL_VARIABLES; *name; name++)
-        add_default_variable(container, *name, count);
+        container_add_variable(container, *name, count);
 }
 
 static void adapt_containers(const Kube *kube, json_t *pod, const char *path) {
@@ -120,7 +115,7 @@ static void adapt_containers(const Kube *kube, json_t *pod, const char *path) {
             json_object_set(container, "image", json_at(kube->settings, "hostImage"));
         if (json_is_at(container, "image", OWN_IMAGE))
             json_object_set(container, "image", json_at(kube->settings, "image"));
-        add_default_variable(container, "PYTHONUNBUFFERED", "1");
+        container_add_variable(container, "PYTHONUNBUFFERED", "1");
         size_thread_pools(pod, container);
         json_array_set_new(json_edit_array(pod, path), original_index, container);
     }

@@ -231,6 +231,13 @@ static void stop_watch(Cluster *cluster, Watch *stopped) {
     g_free(stopped);
 }
 
+void view_create(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags, ClusterDone done,
+                 void *data) {
+    json_auto_t *body = object_for_api(view_of(cluster)->kube, kind, object, true);
+    send_about(cluster, "POST", (Ref){kind, object_namespace(object)},
+               flags & WRITE_DRY_RUN ? "?dryRun=All" : NULL, body, done, data);
+}
+
 static void create(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags,
                    ClusterDone done, void *data) {
     Kube *kube = view_of(cluster)->kube;
@@ -243,10 +250,10 @@ static void create(Cluster *cluster, KindId kind, json_t *object, WriteFlags fla
         answer_with_group(groups_put(kube->groups, object), done, data);
     } else if (group && !json_is_at(group, "status.phase", "Scheduled")) {
         refuse(WHERRY_ERROR_CONFLICT, "its group has no room yet", done, data);
+    } else if (kind == KIND_POD && pod_is_step(object) && !view_of(cluster)->is_callers) {
+        step_start(cluster, object, done, data);
     } else {
-        json_auto_t *body = object_for_api(kube, kind, object, true);
-        send_about(cluster, "POST", (Ref){kind, object_namespace(object)},
-                   flags & WRITE_DRY_RUN ? "?dryRun=All" : NULL, body, done, data);
+        view_create(cluster, kind, object, flags, done, data);
     }
 }
 

@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
-#include "base/quantity.h"
 #include "base/text.h"
 #include "cluster/local/copy.h"
 #include "cluster/local/places.h"
@@ -135,15 +134,6 @@ static bool keep_output(const Collection *collection, const json_t *output, GErr
                      name, g_strerror(errno));
 }
 
-static bool refuse_size(const char *key, const char *declared, gint64 size, GError **error) {
-    g_autofree char *given = bytes_describe(size);
-    g_autofree char *most = bytes_describe(limits.parameter_bytes);
-    return error_set(error, WHERRY_ERROR_INVALID,
-                     "wrote %s for %s at %s, and limits.parameterBytes is %s; pass large data as "
-                     "an artifact",
-                     given, key, declared, most);
-}
-
 static bool read_result(const Collection *collection, const char *key, const char *declared,
                         json_t *files, GError **error) {
     g_auto(Spot) spot = {.folder = -1};
@@ -156,7 +146,7 @@ static bool read_result(const Collection *collection, const char *key, const cha
                          "left %s for %s at %s; write a plain file there", describe(&spot), key,
                          declared);
     if (spot.status.st_size > limits.parameter_bytes)
-        return refuse_size(key, declared, spot.status.st_size, error);
+        return result_refuse_size(key, declared, spot.status.st_size, error);
     AUTO_FD int file =
         openat(spot.folder, spot.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     g_autofree char *bytes = g_malloc((size_t)spot.status.st_size + 1);

@@ -102,8 +102,8 @@ static void read_log(Failure *failure, const json_t *ending, const char *log, bo
         return;
     }
     /* First, since pip's log may hold a traceback or a broken connection. */
-    if (note(failure, CAUSE_NOT_PREPARED, "^wherry: cannot ((?:install|fetch) .+; \\w[^;\\n]*)$",
-             log)) {
+    if (note(failure, CAUSE_NOT_PREPARED,
+             "^wherry: cannot ((?:install|fetch|keep) .+; \\w[^;\\n]*)$", log)) {
         g_autofree char *before = g_strndup(log, (size_t)(g_strrstr(log, "wherry: cannot ") - log));
         failure->evidence = last_lines(before, EVIDENCE_LINES);
         return;
