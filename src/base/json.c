@@ -140,15 +140,58 @@ void json_release(void *value) {
     json_decref(value);
 }
 
-/* 15 digits print 0.1 as it was written. */
-#define DUMP_FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
+/* Rewrites the number at `from` in the fewest digits that read back the same, at `to`. */
+static size_t shorten_real(char *to, const char *from, size_t length) {
+    enum { SAFE_DIGITS = 15, EXACT_DIGITS = 17 };
+    json_auto_t *number = json_real(g_ascii_strtod(from, NULL));
+    for (size_t digits = SAFE_DIGITS; digits < EXACT_DIGITS; digits++) {
+        char text[G_ASCII_DTOSTR_BUF_SIZE] = "";
+        size_t size = json_dumpb(number, text, sizeof text - 1,
+                                 JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
+        if (size <= length && g_ascii_strtod(text, NULL) == json_real_value(number)) {
+            memcpy(to, text, size);
+            return size;
+        }
+    }
+    memmove(to, from, length);
+    return length;
+}
+
+static size_t quoted_length(const char *text) {
+    const char *end = text + 1;
+    while (*(end += strcspn(end, "\"\\")) == '\\')
+        end += 2;
+    return (size_t)(end + 1 - text);
+}
+
+/* Jansson gives every number the same precision, so it either rounds some or pads 0.1 with noise.
+ */
+static char *dump(const json_t *value, size_t flags) {
+    char *text = json_dumps(value, JSON_ENCODE_ANY | flags);
+    if (!text)
+        return NULL;
+    char *to = text;
+    for (const char *from = text; *from;) {
+        bool is_number = g_ascii_isdigit(*from);
+        size_t length = is_number      ? strspn(from, G_CSET_DIGITS ".e+-")
+                        : *from == '"' ? quoted_length(from)
+                                       : strcspn(from, G_CSET_DIGITS "\"");
+        if (is_number && strspn(from, G_CSET_DIGITS) < length)
+            to += shorten_real(to, from, length);
+        else
+            to = (to == from ? to : (char *)memmove(to, from, length)) + length;
+        from += length;
+    }
+    *to = '\0';
+    return text;
+}
 
 char *json_compact(const json_t *value) {
-    return json_dumps(value, DUMP_FLAGS | JSON_COMPACT);
+    return dump(value, JSON_COMPACT);
 }
 
 char *json_pretty(const json_t *value) {
-    return json_dumps(value, DUMP_FLAGS | JSON_INDENT(4));
+    return dump(value, JSON_INDENT(4));
 }
 
 json_t *json_parse(const char *text, size_t length, GError **error) {

@@ -54,7 +54,7 @@ G_GNUC_PRINTF(1, 2) json_t *json_textf(const char *format, ...);
 /* json_decref, as a GDestroyNotify. */
 void json_release(void *value);
 
-/* Compact, or indented for people. Free with g_free. */
+/* Compact, or indented for people. Numbers are exact, in the fewest digits. Free with g_free. */
 char *json_compact(const json_t *value);
 char *json_pretty(const json_t *value);
 
