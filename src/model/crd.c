@@ -102,6 +102,7 @@ static json_t *describe(const Schema *schema) {
     case SHAPE_INTEGER_OR_STRING:
         return json_pack("{s:b}", "x-kubernetes-int-or-string", true);
     case SHAPE_QUANTITY:
+    case SHAPE_ANY:
         break;
     }
     /* Only a schema with no type takes both 0.5 and "500m". */

@@ -14,6 +14,7 @@ typedef enum {
     SHAPE_BOOLEAN,
     SHAPE_QUANTITY,
     SHAPE_INTEGER_OR_STRING,
+    SHAPE_ANY, /* only in what is no API object */
 } Shape;
 
 typedef struct Schema Schema;

@@ -260,7 +260,7 @@ static void walk_fields(Walk *walk, const Schema *schema, json_t *object) {
 }
 
 static void walk_value(Walk *walk, const Schema *schema, json_t *value) {
-    if (!has_shape(walk, schema, value))
+    if (schema->shape == SHAPE_ANY || !has_shape(walk, schema, value))
         return;
     if (schema->shape == SHAPE_OBJECT || schema->shape == SHAPE_MAP)
         walk_fields(walk, schema, value);

@@ -208,6 +208,7 @@ static void begin(Graph *graph, Node *node) {
     }
     g_autoptr(GError) error = NULL;
     Scope scope = scope_around(graph, node);
+    scope.task_id = node->id;
     if (node->kind == NODE_LOOP)
         node->items = graph->dialect->items(node->task, &scope, &error);
     else

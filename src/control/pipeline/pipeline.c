@@ -6,6 +6,7 @@
 void step_clear(Step *step) {
     json_decref(step->pod);
     json_decref(step->staging);
+    json_decref(step->identity);
     *step = (Step){0};
 }
 
@@ -220,13 +221,17 @@ bool pipeline_link(Pipeline *pipeline, GError **error) {
     return true;
 }
 
-static bool refuse_parameter(const Pipeline *pipeline, const char *name, GError **error) {
+char *suggest_key(const char *word, const json_t *object, const char *plural) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    EACH_FIELD(known, declared, pipeline->parameters) {
+    EACH_FIELD(known, value, object) {
         g_ptr_array_add(names, (char *)known);
     }
     g_ptr_array_add(names, NULL);
-    g_autofree char *hint = suggest_among(name, (const char **)names->pdata, "parameters");
+    return suggest_among(word, (const char **)names->pdata, plural);
+}
+
+static bool refuse_parameter(const Pipeline *pipeline, const char *name, GError **error) {
+    g_autofree char *hint = suggest_key(name, pipeline->parameters, "parameters");
     return error_set(error, WHERRY_ERROR_INVALID, "the pipeline %s has no parameter %.100s; %s",
                      pipeline->name, name, hint);
 }

@@ -84,6 +84,7 @@ typedef struct {
     const json_t *inputs;   /* the group's values; NULL around the entry */
     const json_t *outcomes; /* {NAME: outcome} of its tasks that have ended */
     const json_t *item;     /* in an iteration of the task at hand; otherwise NULL */
+    const char *task_id;    /* of that task or iteration, in Dialect.inputs */
 } Scope;
 
 /* One attempt at a step or an import. Whatever of this a pod holds is part of its key in the cache,
@@ -102,6 +103,7 @@ typedef struct {
     json_t *staging; /* see model/step.h; without `format` */
     bool is_cacheable;
     Micros freshness; /* how old a cached result may be; 0 for any age */
+    json_t *identity; /* if set, stands for the inputs, pod and staging in the cache's key */
 } Step;
 
 void step_clear(Step *step);
@@ -156,6 +158,9 @@ Template *pipeline_add_template(Pipeline *pipeline, const char *name, TemplateKi
 /* With a NULL `group`, the task is the entry. */
 Task *pipeline_add_task(Pipeline *pipeline, Template *group, const char *name, Template *template,
                         const json_t *source);
+
+/* For a `word` that is no key of `object`: "did you mean x?", or else "its PLURAL are a, b". */
+char *suggest_key(const char *word, const json_t *object, const char *plural);
 
 /* Call last. Refuses a cycle, and waiting for a task that is not there. */
 bool pipeline_link(Pipeline *pipeline, GError **error);

@@ -1,8 +1,10 @@
 /* Tells a package's format. */
+#include "control/pipeline/kfp/kfp.h"
 #include "control/pipeline/pipeline.h"
 
 Pipeline *pipeline_read(json_t *package, GError **error) {
-    /* kfp 2 */
+    if (json_at(package, "pipeline_spec"))
+        return kfp_read(package, error);
 
     /* kfp 1 */
 

@@ -104,12 +104,14 @@ char *step_cache_key(const json_t *run, const RunFacts *facts, const Node *node,
         return NULL;
     *freshness = step.freshness;
     bool is_at_home = runs_in_users_folder(step.pod);
+    json_auto_t *identity = step.identity ? json_incref(step.identity)
+                                          : json_pack("[O, o?, O?]", node->inputs,
+                                                      without_placement(step.pod), step.staging);
     /* The depth, or a step that is repeated until it gives another answer would never end. */
     json_auto_t *work =
-        json_pack("[i, s, s, s, s, O, o?, O?, I, s?, s?]", CACHE_KEY_FORMAT, facts->namespace,
+        json_pack("[i, s, s, s, s, O, I, s?, s?]", CACHE_KEY_FORMAT, facts->namespace,
                   pipeline->name, json_string_or(run, "spec.pipelineRoot", ""),
-                  json_string_or(run, "spec.serviceAccountName", ""), node->inputs,
-                  without_placement(step.pod), step.staging,
+                  json_string_or(run, "spec.serviceAccountName", ""), identity,
                   (json_int_t)(pipeline->is_recursive ? node->depth : 0),
                   is_at_home ? object_annotation(run, ANNOTATION_FOLDER) : NULL,
                   is_at_home ? object_annotation(run, ANNOTATION_PATH) : NULL);
