@@ -97,7 +97,7 @@ static bool write_outputs(const Invocation *invocation, const json_t *object, GE
         g_autofree char *folder = g_path_get_dirname(path);
         g_autofree char *text = jsonpath_print(output + strlen(path) + 1, object, NULL);
         g_mkdir_with_parents(folder, 0777);
-        if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0666, error))
+        if (!g_file_set_contents(path, text, -1, error))
             return false;
     }
     return true;

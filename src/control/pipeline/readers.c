@@ -1,4 +1,5 @@
 /* Tells a package's format. */
+#include "control/pipeline/argo/argo.h"
 #include "control/pipeline/kfp/kfp.h"
 #include "control/pipeline/pipeline.h"
 
@@ -6,7 +7,8 @@ Pipeline *pipeline_read(json_t *package, GError **error) {
     if (json_at(package, "pipeline_spec"))
         return kfp_read(package, error);
 
-    /* kfp 1 */
+    if (json_is_at(package, "kind", "Workflow"))
+        return argo_read(package, error);
 
     error_set(error, WHERRY_ERROR_INVALID,
               "this is neither a kfp 2 pipeline spec nor an Argo Workflow; use the file that kfp's "

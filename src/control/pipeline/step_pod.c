@@ -50,6 +50,16 @@ static void annotate(json_t *pod, const json_t *run, const Node *node, const Ste
         object_set_annotation(pod, ANNOTATION_FOLDER, object_annotation(run, ANNOTATION_FOLDER));
 }
 
+/* So that `wherry resource` knows its namespace, and what its earlier attempts made. */
+static void name_step(json_t *pod, const json_t *run, const Node *node) {
+    json_t *main = pod_container(pod, STEP_CONTAINER);
+    if (json_is_at(main, "image", OWN_IMAGE))
+        json_array_append_new(
+            json_edit_array(main, "env"),
+            json_pack("{s:s, s:o}", "name", STEP_VARIABLE, "value",
+                      json_textf("%s/%s/%s", object_namespace(run), object_uid(run), node->id)));
+}
+
 static bool check_pod(const json_t *pod, GError **error) {
     /* Admission drops the fields that it does not know, which a cluster may. */
     json_auto_t *copy = json_deep_copy(pod);
@@ -76,6 +86,7 @@ json_t *step_pod_new(const json_t *run, const Node *node, const Step *step, gint
     if (*json_string_or(run, "spec.serviceAccountName", ""))
         json_put(pod, "spec.serviceAccountName",
                  json_incref(json_at(run, "spec.serviceAccountName")));
+    name_step(pod, run, node);
     pod_keep_last_words(pod);
     return check_pod(pod, error) ? json_incref(pod) : NULL;
 }

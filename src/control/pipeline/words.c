@@ -134,6 +134,7 @@ json_t *resource_pod_new(const ResourceOrder *order, const RunFacts *run) {
     }
     g_autofree char *owner = order->is_owned ? g_strconcat(run->name, ":", run->uid, NULL) : NULL;
     add_flag(command, "--owner", owner);
+    add_flag(command, "--type", order->patch_type);
     add_flag(command, "-n", run->namespace);
     return json_pack("{s:{}, s:{s:s, s:[{s:s, s:s, s:o}]}}", "metadata", "spec",
                      "serviceAccountName", RUNNER_ACCOUNT, "containers", "name", STEP_CONTAINER,

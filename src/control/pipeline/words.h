@@ -22,6 +22,7 @@ typedef struct {
     const char *success, *failure;
     const json_t *outputs; /* {PATH: JSONPath} */
     bool is_owned;         /* the object goes when the run does */
+    const char *patch_type;
 } ResourceOrder;
 
 /* A new Step.pod that runs `wherry resource`. */
