@@ -5,6 +5,7 @@
 #include "cli/api.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/transfer_cluster.h"
 
 enum { MOST_NAMED = 20, LONGEST_NAME = 100 };
 
@@ -13,7 +14,9 @@ static bool fetch(Transfer *transfer, const json_t *task, const json_t *artifact
                   const char *local, GError **error) {
     transfer->task = json_string_at(task, "id");
     transfer->uri = json_string_or(artifact, "uri", "");
-    return transfer_download(transfer, inner, local, error);
+    return client_is_cluster(transfer->client)
+               ? transfer_download_by_pod(transfer, inner, local, error)
+               : transfer_download(transfer, inner, local, error);
 }
 
 /* A pipeline's names must not choose the place. A NULL `name` gives `folder` itself. */

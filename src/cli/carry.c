@@ -11,6 +11,7 @@
 #include "cli/blob_client.h"
 #include "cli/output.h"
 #include "cli/pack.h"
+#include "cli/stage/s3_tree.h"
 #include "cli/unpack.h"
 #include "model/own_container.h"
 #include "model/pod.h"
@@ -105,6 +106,13 @@ static bool send_path(Errand *errand, GError **error) {
     return archive >= 0 && persist(errand, upload, COPY_PATIENCE, error);
 }
 
+static bool relay_from_s3(Errand *errand, GError **error) {
+    g_autoptr(S3) s3 = s3_new();
+    const char *place = errand->path;
+    errand->path = "artifact";
+    return s3_tree_fetch(s3, place, errand->path, error) && send_path(errand, error);
+}
+
 static bool remove_folders(const Invocation *invocation, GError **error) {
     const char *name;
     for (guint i = 1; (name = invocation_word(invocation, i)); i++) {
@@ -125,8 +133,8 @@ static bool run_carry(Invocation *invocation, GError **error) {
     if (text_is(verb, "python") && invocation->words->len == 2)
         return python_package_write(invocation_word(invocation, 1), error);
     bool fetches = text_is(verb, "fetch") && invocation->words->len == 3;
-    bool copies =
-        (text_is(verb, "send") || text_is(verb, "receive")) && invocation->words->len == 5;
+    bool copies = verb && g_strv_contains(CHOICES("send", "relay", "receive"), verb) &&
+                  invocation->words->len == 5;
     Errand errand = {.blob = {invocation_word(invocation, 1), invocation_word(invocation, 2)},
                      .path = invocation_word(invocation, 3),
                      .last_word = invocation_word(invocation, 4)};
@@ -135,6 +143,8 @@ static bool run_carry(Invocation *invocation, GError **error) {
     g_autoptr(Client) client = errand.client = blob_client_open(error);
     if (!client)
         return false;
+    if (text_is(verb, "relay"))
+        return relay_from_s3(&errand, error);
     if (copies)
         return text_is(verb, "send") ? send_path(&errand, error)
                                      : persist(&errand, receive, COPY_PATIENCE, error);
@@ -152,6 +162,7 @@ const Command CARRY_COMMAND = {
     .summary = "Move files between a pod and the server",
     .usage = "carry fetch NAMESPACE BLOB\n"
              "carry send NAMESPACE BLOB PATH MOST-BYTES\n"
+             "carry relay NAMESPACE BLOB BUCKET/KEY MOST-BYTES\n"
              "carry receive NAMESPACE BLOB PATH NAME\n"
              "carry python FOLDER\n"
              "carry remove NAME...",

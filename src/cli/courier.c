@@ -11,6 +11,7 @@
 #include "cli/watch.h"
 #include "model/own_container.h"
 #include "model/pod.h"
+#include "model/step_layout.h"
 
 #define MOUNT "/claim"
 #define CONTAINER "carry"
@@ -49,6 +50,7 @@ static void keep_near_claim(const Courier *courier, const json_t *claim, json_t 
     }
 }
 
+/* `claim` is NULL for S3. */
 static json_t *pod_new(const Courier *courier, const json_t *claim, const char *const *words,
                        const json_t *secret) {
     json_t *container = carry_container_new(
@@ -56,20 +58,25 @@ static json_t *pod_new(const Courier *courier, const json_t *claim, const char *
         object_name(secret), words);
     json_put(container, "volumeMounts",
              json_pack("[{s:s, s:s, s:s*, s:b}]", "name", "claim", "mountPath", MOUNT, "subPath",
-                       courier->sub_path, "readOnly", !courier->writes));
+                       courier->sub_path, "readOnly", claim && !courier->writes));
     container_ask_little(container);
-    json_t *pod = object_new(KIND_POD, object_namespace(claim), NULL);
+    json_t *pod = object_new(KIND_POD, object_namespace(courier->holder), NULL);
     json_put(pod, "metadata.generateName", json_string("wherry-files-"));
+    json_t *volume = claim ? json_pack("{s:s, s:{s:s}}", "name", "claim", "persistentVolumeClaim",
+                                       "claimName", object_name(claim))
+                           : json_pack("{s:s, s:{}}", "name", "claim", "emptyDir");
     json_put(pod, "spec",
-             json_pack("{s:[o], s:s, s:i, s:i, s:b, s:[{s:s, s:{s:s}}]}", "containers", container,
+             json_pack("{s:[o], s:s, s:i, s:i, s:b, s:[o]}", "containers", container,
                        "restartPolicy", "Never", "activeDeadlineSeconds", LONGEST_RUN_SECONDS,
                        "terminationGracePeriodSeconds", 1, "automountServiceAccountToken", false,
-                       "volumes", "name", "claim", "persistentVolumeClaim", "claimName",
-                       object_name(claim)));
+                       "volumes", volume));
     json_auto_t *templates = job_templates(courier->holder);
     json_put(pod, "spec.imagePullSecrets",
              json_deep_copy(json_at(json_array_get(templates, 0), "spec.imagePullSecrets")));
-    keep_near_claim(courier, claim, pod);
+    if (claim)
+        keep_near_claim(courier, claim, pod);
+    else
+        container_give_s3(container, json_at(client_server(courier->client), "cluster.artifacts"));
     return pod;
 }
 
@@ -139,7 +146,7 @@ static char *last_warning(Client *client, const json_t *pod) {
                                    json_string_or(last, "message", "Kubernetes gives no reason")));
 }
 
-static bool judge(const Courier *courier, const Vigil *vigil, const char *claim, GError **error) {
+static bool judge(const Courier *courier, const Vigil *vigil, const char *opened, GError **error) {
     const json_t *ending = container_state(vigil->pod, "terminated");
     const json_t *waiting = container_state(vigil->pod, "waiting");
     if (ending && json_integer_or(ending, "exitCode", 1) == 0)
@@ -151,22 +158,21 @@ static bool judge(const Courier *courier, const Vigil *vigil, const char *claim,
         return error_set(error, WHERRY_ERROR_UNAVAILABLE, "interrupted");
     if (cannot_start(vigil->pod))
         return error_set(error, WHERRY_ERROR_UNAVAILABLE,
-                         "the pod that opens the claim %s cannot start: %s; see that the nodes can "
+                         "the pod that opens %s cannot start: %s; see that the nodes can "
                          "pull and run cluster.image of the server's config.yaml",
-                         claim, json_string_or(waiting, "message", "its image is missing"));
+                         opened, json_string_or(waiting, "message", "its image is missing"));
     if (ending || vigil->is_gone || pod_is_finished(vigil->pod))
         return error_set(
-            error, WHERRY_ERROR_UNAVAILABLE,
-            "the pod that opens the claim %s failed: %s; try again", claim,
+            error, WHERRY_ERROR_UNAVAILABLE, "the pod that opens %s failed: %s; try again", opened,
             json_string_or(vigil->pod, "status.message",
                            json_string_or(ending, "message",
                                           json_string_or(ending, "reason", "it was deleted"))));
     g_autofree char *reason = last_warning(courier->client, vigil->pod);
     g_autofree char *waited = duration_format(courier->start_timeout);
     return error_set(error, WHERRY_ERROR_EXPIRED,
-                     "the pod that opens the claim %s did not start in %s: %s; mend that, or wait "
+                     "the pod that opens %s did not start in %s: %s; mend that, or wait "
                      "longer with --timeout",
-                     claim, waited, reason);
+                     opened, waited, reason);
 }
 
 static gboolean on_late(void *data) {
@@ -177,11 +183,15 @@ static gboolean on_late(void *data) {
 bool courier_run(const Courier *courier, const char *const *words, json_t *secret, GError **error) {
     Client *client = courier->client;
     const json_t *holder = courier->holder;
-    const char *name = object_kind(holder)->is_job ? OUTPUTS_CLAIM : object_name(holder);
-    json_auto_t *claim =
-        api_get(client, kind_get(KIND_CLAIM), object_namespace(holder), name, error);
-    if (!claim)
+    const char *name = object_kind(holder)->is_job           ? OUTPUTS_CLAIM
+                       : object_kind(holder)->id == KIND_RUN ? ARTIFACTS_CLAIM
+                                                             : object_name(holder);
+    json_auto_t *claim = courier->reads_s3 ? NULL
+                                           : api_get(client, kind_get(KIND_CLAIM),
+                                                     object_namespace(holder), name, error);
+    if (!claim && !courier->reads_s3)
         return false;
+    g_autofree char *opened = claim ? g_strconcat("the claim ", name, NULL) : g_strdup("S3");
     json_auto_t *wanted = pod_new(courier, claim, words, secret);
     json_auto_t *secrets = json_pack("[O*]", secret);
     if (!secrets_create(client, secrets, error))
@@ -194,7 +204,7 @@ bool courier_run(const Courier *courier, const char *const *words, json_t *secre
     secrets_give(client, secrets, vigil.pod);
     guint timer = timer_at(g_get_real_time() + courier->start_timeout, on_late, &vigil);
     bool succeeded =
-        vigil.pod && keep_vigil(client, &vigil, error) && judge(courier, &vigil, name, error);
+        vigil.pod && keep_vigil(client, &vigil, error) && judge(courier, &vigil, opened, error);
     if (!vigil.is_late)
         g_source_remove(timer);
     g_source_remove(interrupt);

@@ -12,10 +12,11 @@ bool courier_read_timeout(const Invocation *invocation, Micros *timeout, GError 
 
 typedef struct {
     Client *client;
-    const json_t *holder; /* a claim, or a job that has outputs */
+    const json_t *holder; /* a claim, a job that has outputs, or a run */
     const char *sub_path; /* the part of the claim that it sees; NULL for all */
     bool writes;
     Micros start_timeout;
+    bool reads_s3; /* into an empty folder, in place of a claim */
 } Courier;
 
 /* The folder of a job's outputs in OUTPUTS_CLAIM. NULL if it has none, or is a claim. */

@@ -8,7 +8,9 @@
 #include "cli/blob_client.h"
 #include "cli/courier.h"
 #include "cli/pack.h"
+#include "cli/stage/s3.h"
 #include "cli/unpack.h"
+#include "model/step_layout.h"
 
 typedef struct {
     const Transfer *transfer;
@@ -51,8 +53,8 @@ static bool parcel_carry(const Parcel *parcel, const char *verb, const char *rem
     json_auto_t *secret = blob_secret_new(
         transfer->client, parcel->blob, parcel->name,
         json_string_or(parcel->tokens, writes_claim ? "readToken" : "writeToken", ""));
-    Courier courier = {transfer->client, transfer->holder, job_output_path(transfer->holder),
-                       writes_claim, transfer->start_timeout};
+    Courier courier = {transfer->client, transfer->holder,        job_output_path(transfer->holder),
+                       writes_claim,     transfer->start_timeout, text_is(verb, "relay")};
     const char *words[] = {
         verb, parcel->blob.namespace, parcel->name, *remote ? remote : ".", last_word, NULL};
     return courier_run(&courier, words, secret, error);
@@ -72,12 +74,29 @@ static bool save(Unpacker *unpacker, const char *remote, const char *local, GErr
     return folder >= 0 && unpacker_save(unpacker, folder, name, error);
 }
 
+/* `inner` is a path inside the artifact, or "". */
+static bool carry_artifact(const Parcel *parcel, const char *inner, const char *limit,
+                           GError **error) {
+    const char *uri = parcel->transfer->uri;
+    const char *place = uri_in_s3(uri) ? uri_in_s3(uri) : uri_on_claim(uri);
+    if (!place)
+        return error_set(error, WHERRY_ERROR_FORBIDDEN,
+                         "it is at %s, which Wherry does not keep; fetch it from there", uri);
+    g_autofree char *path = g_build_path("/", place, inner, NULL);
+    if (parcel_carry(parcel, uri_in_s3(uri) ? "relay" : "send", path, limit, error))
+        return true;
+    if (strstr((*error)->message, "No such file") || strstr((*error)->message, S3_HAS_NOTHING))
+        (*error)->code = WHERRY_ERROR_NOT_FOUND;
+    return false;
+}
+
 bool transfer_download_by_pod(Transfer *transfer, const char *remote, const char *local,
                               GError **error) {
     g_auto(Parcel) parcel = {transfer};
     g_autofree char *limit = g_strdup_printf("%" G_GINT64_FORMAT, copy_limit(transfer));
     if (!parcel_reserve(&parcel, remote, error) ||
-        !parcel_carry(&parcel, "send", remote, limit, error))
+        !(transfer->uri ? carry_artifact(&parcel, remote, limit, error)
+                        : parcel_carry(&parcel, "send", remote, limit, error)))
         return false;
     g_autofree char *route = blob_route(parcel.blob, kind_get(KIND_POD));
     g_autoptr(GInputStream) body = client_download(transfer->client, route, NULL, error);

@@ -150,7 +150,7 @@ static bool report_lost(const S3 *s3, const GError *cause, GError **error) {
 static bool report_refusal(const S3 *s3, guint status, const char *code, GError **error) {
     const char *said = code ? code : soup_status_get_phrase(status);
     if (status == SOUP_STATUS_NOT_FOUND && !text_is(code, "NoSuchBucket"))
-        return error_set(error, WHERRY_ERROR_NOT_FOUND, "S3 has nothing there; check the URI");
+        return error_set(error, WHERRY_ERROR_NOT_FOUND, S3_HAS_NOTHING);
     if (status == SOUP_STATUS_FORBIDDEN || status == SOUP_STATUS_UNAUTHORIZED)
         return error_set(error, WHERRY_ERROR_FORBIDDEN,
                          "S3 answered %s; put an AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY that "

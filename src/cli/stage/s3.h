@@ -5,6 +5,8 @@
 
 #include "base/json.h"
 
+#define S3_HAS_NOTHING "S3 has nothing there; check the URI"
+
 typedef struct S3 S3;
 
 /* From the variables that container_give_s3 sets. Without credentials, requests are anonymous. */

@@ -74,8 +74,7 @@ bool s3_tree_fetch(S3 *s3, const char *place, const char *path, GError **error) 
         if (!fetch_below(s3, place, path, json_string_value(name), error))
             return false;
     }
-    return json_array_size(names) ||
-           error_set(error, WHERRY_ERROR_NOT_FOUND, "S3 has nothing there; check the URI");
+    return json_array_size(names) || error_set(error, WHERRY_ERROR_NOT_FOUND, S3_HAS_NOTHING);
 }
 
 bool s3_tree_exists(S3 *s3, const char *place, GError **error) {

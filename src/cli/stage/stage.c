@@ -78,14 +78,6 @@ static bool remove_folders(const Invocation *invocation, GError **error) {
     return true;
 }
 
-static bool download(const char *uri, const char *path, GError **error) {
-    g_autoptr(S3) s3 = s3_new();
-    if (s3_tree_fetch(s3, uri_in_s3(uri), path, error))
-        return true;
-    g_prefix_error(error, "cannot fetch %s: ", uri);
-    return false;
-}
-
 /* `why` knows the line that a failure ends in. */
 static bool serve_step(bool (*stage)(const json_t *, GError **), const char *verb) {
     g_autoptr(GError) error = NULL;
@@ -118,8 +110,6 @@ static bool run_stage(Invocation *invocation, GError **error) {
         return find(invocation, error);
     if (text_is(verb, "remove"))
         return remove_folders(invocation, error);
-    if (text_is(verb, "download") && uri_in_s3(first) && invocation_word(invocation, 2))
-        return download(first, invocation_word(invocation, 2), error);
     return usage_error(error, "stage is for Wherry's own containers; use `wherry cp`");
 }
 
@@ -129,8 +119,7 @@ const Command STAGE_COMMAND = {
     .usage = "stage inputs\n"
              "stage outputs MOST-RESULT-BYTES\n"
              "stage find URI...\n"
-             "stage remove URI...\n"
-             "stage download URI PATH",
+             "stage remove URI...",
     .details = "Wherry's own containers run this for pipelines on a cluster.",
     .examples = "stage inputs",
     .takes_words = true,

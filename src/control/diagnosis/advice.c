@@ -156,7 +156,10 @@ static void advise_on_disruption(json_t *why, const char *who, const Failure *fa
 /* The container said it all: "install FILE: the reason; the fix". */
 static void advise_on_preparation(json_t *why, const char *replica, const char *said) {
     const char *fix = g_strrstr(said, "; ");
-    say(why, g_str_has_prefix(said, "install") ? "InstallFailed" : "FetchFailed",
+    say(why,
+        g_str_has_prefix(said, "install") ? "InstallFailed"
+        : g_str_has_prefix(said, "keep")  ? "KeepFailed"
+                                          : "FetchFailed",
         json_textf("%s could not %.*s.", replica, (int)(fix - said), said),
         json_textf("%c%s.", g_ascii_toupper(fix[2]), fix + 3));
 }
