@@ -141,7 +141,9 @@ static const char *annotation_fix(const char *key, const char *value) {
     if (text_is(key, ANNOTATION_OUTPUT))
         return is_dotted_name(value, strlen(value)) ? NULL : "a plain lower-case name";
     if (text_is(key, ANNOTATION_REPLICA))
-        return is_label_name(value) ? NULL : "a name such as worker-0";
+        return *value && !value[strspn(value, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.~[]")]
+                   ? NULL
+                   : "a name such as worker-0 or train[3]";
     if (text_is(key, ANNOTATION_PROCESSES) || text_is(key, ANNOTATION_SHARE))
         return is_number_from(value, 1) ? NULL : "a whole number from 1, in quotes";
     if (text_is(key, ANNOTATION_ATTEMPT))
