@@ -1,0 +1,127 @@
+"""What a pipeline costs for each step, against running the same commands by hand.
+
+Name `chain`, `components` or `loop` to run only those.
+"""
+
+import contextlib
+import io
+import json
+import shlex
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import kfp
+from kfp import dsl, local
+from measure import Installation, installation, medians, report, seconds
+
+STEPS = 100
+COMPONENTS = 20
+
+
+@dsl.container_component
+def nothing():  # type: ignore[no-untyped-def]
+    return dsl.ContainerSpec(image="host", command=["true"])
+
+
+@dsl.component(base_image="python:3.11")
+def increment(number: int) -> int:
+    return number + 1
+
+
+@dsl.pipeline
+def chain_of_steps():  # type: ignore[no-untyped-def]
+    last = nothing()
+    for _ in range(STEPS - 1):
+        last = nothing().after(last)
+
+
+def chain_of(component: Any) -> Any:
+    @dsl.pipeline
+    def chain_of_components() -> int:
+        number = 0
+        for _ in range(COMPONENTS):
+            number = component(number=number).output
+        return number
+
+    return chain_of_components
+
+
+@dsl.pipeline
+def loop_of_steps(items: list):  # type: ignore[no-untyped-def, type-arg]
+    with dsl.ParallelFor(items):
+        nothing()
+
+
+def timed_run(site: Installation, pipeline: Any, *flags: str) -> Callable[[], float]:
+    file = str(site.folder / f"{pipeline.name}.yaml")
+    kfp.compiler.Compiler().compile(pipeline, file)
+    return lambda: seconds(lambda: site.wherry("pipeline", "run", file, "--no-cache", *flags))
+
+
+def timed_script(site: Installation, commands: list[list[str]]) -> Callable[[], float]:
+    script = site.folder / "by-hand.sh"
+    script.write_text("\n".join(map(shlex.join, commands)))
+    return lambda: seconds(lambda: site.execute("sh", "-e", str(script)))
+
+
+def chain(site: Installation) -> None:
+    by_hand = timed_script(site, [["sh", "-c", "true"]] * STEPS)
+    own, peer = medians(9, timed_run(site, chain_of_steps), by_hand)
+    figures = f"{own / STEPS * 1000:.2f} ms a step against {peer / STEPS * 1000:.2f} ms"
+    report(f"{STEPS} steps of true / a shell script", figures, own / peer, most=10)
+
+
+def executor_commands(site: Installation, component: Any) -> list[list[str]]:
+    container = component.component_spec.implementation.container
+    outputs = {"outputFile": str(site.folder / "executor_output.json")}
+    commands = []
+    for number in range(COMPONENTS):
+        given = json.dumps({"inputs": {"parameterValues": {"number": number}}, "outputs": outputs})
+        words = [str(word) for word in container.command + container.args]
+        commands.append([given if word == "{{$}}" else word for word in words])
+    return commands
+
+
+def run_with_kfp_local(component: Any) -> None:
+    with contextlib.redirect_stdout(io.StringIO()):
+        chain_of(component)()
+
+
+def components(site: Installation) -> None:
+    # Neither peer installs anything: both use the kfp that is already here.
+    bare = dsl.component(increment.python_func, base_image="python:3.11", install_kfp_package=False)
+    local.init(local.SubprocessRunner(use_venv=False), pipeline_root=str(site.folder / "local"))
+    run = timed_run(site, chain_of(increment))
+    first = run()
+    own, by_hand, by_kfp = medians(
+        5,
+        run,
+        timed_script(site, executor_commands(site, bare)),
+        lambda: seconds(lambda: run_with_kfp_local(bare)),
+    )
+    what = f"{COMPONENTS} Python components"
+    figures = f"{own:.2f} s against {by_hand:.2f} s; the first run, which installs, {first:.2f} s"
+    report(f"{what} / their commands by hand", figures, own / by_hand, most=1.1)
+    report(f"{what} / kfp.local", f"{own:.2f} s against {by_kfp:.2f} s", own / by_kfp, most=1)
+
+
+def loop(site: Installation) -> None:
+    def of(count: int) -> Callable[[], float]:
+        return timed_run(site, loop_of_steps, "-p", f"items={list(range(count))}")
+
+    large, small = medians(3, of(10_000), of(1_000))
+    figures = f"{large:.1f} s against {small:.2f} s"
+    report("a loop of 10,000 items / one of 1,000", figures, large / small, most=12)
+
+
+def main() -> None:
+    for measure in (chain, components, loop):
+        if measure.__name__ in (sys.argv[1:] or [measure.__name__]):
+            with installation() as site:
+                site.wherry("status")
+                measure(site)
+
+
+if __name__ == "__main__":
+    main()
