@@ -116,10 +116,21 @@ static void stop_watch(Cluster *cluster, Watch *stopped) {
     local_watch_stop(stopped);
 }
 
+/* One commit holds both the pod and its start, where the scheduler has nothing to decide. */
+static json_t *create_step(Local *local, json_t *object, GError **error) {
+    json_auto_t *pod = registry_create(local->objects, KIND_POD, object, WRITE_DRY_RUN, error);
+    if (pod && scheduler_bind_at_once(local->scheduler, pod))
+        runner_begin(local->runner, pod);
+    return pod ? registry_add(local->objects, KIND_POD, pod, error) : NULL;
+}
+
 static void create(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags,
                    ClusterDone done, void *data) {
     GError *error = NULL;
-    json_t *created = registry_create(local_of(cluster)->objects, kind, object, flags, &error);
+    bool is_step = kind == KIND_POD && !flags && json_is_at(object_owner(object), "kind", "Run");
+    json_t *created =
+        is_step ? create_step(local_of(cluster), object, &error)
+                : registry_create(local_of(cluster)->objects, kind, object, flags, &error);
     reply(cluster, created, error, done, data);
 }
 

@@ -290,8 +290,11 @@ json_t *registry_create(Objects *objects, KindId kind, json_t *object, WriteFlag
         json_put(created, "status", json_pack("{s:s}", "phase", "Pending"));
     else if (kind == KIND_POD_GROUP || kind == KIND_RECURRING_RUN || kind_owns_pods(kind_get(kind)))
         json_put(created, "status", NULL);
-    if (flags & WRITE_DRY_RUN)
-        return json_incref(created);
+    return flags & WRITE_DRY_RUN ? json_incref(created)
+                                 : registry_add(objects, kind, created, error);
+}
+
+json_t *registry_add(Objects *objects, KindId kind, json_t *created, GError **error) {
     bool saved = save(objects, kind, created, error) && collect(objects, kind, created, error);
     return saved ? json_incref(created) : NULL;
 }

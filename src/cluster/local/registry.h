@@ -12,5 +12,8 @@ json_t *registry_update(Objects *objects, KindId kind, json_t *object, WriteFlag
                         GError **error);
 json_t *registry_delete(Objects *objects, Ref ref, const Deletion *deletion, GError **error);
 
+/* Stores what a dry run of registry_create gave in this turn of the loop, which may be edited. */
+json_t *registry_add(Objects *objects, KindId kind, json_t *created, GError **error);
+
 /* Like an update, but of spec and status together, as the scheduler and the runner need. */
 json_t *registry_replace(Objects *objects, KindId kind, json_t *object, GError **error);

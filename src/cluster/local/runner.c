@@ -128,9 +128,13 @@ static Micros advance(Runner *runner, json_t *pod, Micros now) {
     return wake;
 }
 
+void runner_begin(Runner *runner, json_t *pod) {
+    advance(runner, pod, g_get_real_time());
+}
+
 bool runner_accept(json_t *pod, void *data) {
     Runner *runner = data;
-    advance(runner, pod, g_get_real_time());
+    runner_begin(runner, pod);
     json_auto_t *stored = registry_replace(runner->host->objects, KIND_POD, pod, NULL);
     return stored != NULL;
 }

@@ -11,6 +11,8 @@ Runner *runner_new(const Host *host, Ports *ports);
 /* Pods keep running. */
 void runner_free(Runner *runner);
 
-/* Stores a pod that has just been bound, with its first containers marked as started, which saves a
- * write. A PodBound. */
+/* Marks the first containers of a pod that has just been bound as started. */
+void runner_begin(Runner *runner, json_t *pod);
+
+/* The same, and stores it, which saves a write. A PodBound. */
 bool runner_accept(json_t *pod, void *runner);

@@ -132,6 +132,15 @@ static void note_taken_gpus(const KnownPod *pod, json_t *taken) {
         json_object_set_new(taken, *number, json_true());
 }
 
+bool scheduler_bind_at_once(Scheduler *scheduler, json_t *pod) {
+    if (json_at(pod, "spec.nodeName") || object_label(pod, LABEL_GROUP) ||
+        !resources_fit(pod_requests(pod), (Resources){0}))
+        return false;
+    json_put(pod, "spec.nodeName", json_string(scheduler->machine->name));
+    give_gpus(pod, 0, NULL);
+    return true;
+}
+
 /* As Kubernetes' scheduler does it. */
 static bool preempt(Scheduler *scheduler, json_t *victim) {
     json_auto_t *pod = json_copy(victim);

@@ -11,3 +11,7 @@ typedef bool (*PodBound)(json_t *pod, void *data);
 Scheduler *scheduler_new(Database *database, Objects *objects, const Machine *machine,
                          PodBound bound, void *data);
 void scheduler_free(Scheduler *scheduler);
+
+/* Gives the machine a pod that is not yet stored, if it asks for nothing and so waits for nobody.
+ */
+bool scheduler_bind_at_once(Scheduler *scheduler, json_t *pod);

@@ -1,9 +1,7 @@
 #include "cluster/local/staging.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,20 +36,6 @@ char *staging_folder(const json_t *staging) {
 
 static bool is_lasting(const Stage *stage, const char *path) {
     return stage->folder && path_is_within(path, stage->folder);
-}
-
-/* What an earlier attempt wrote must not pass for this one's. */
-static bool make_folder(const json_t *pod, const char *folder, GError **error) {
-    if (mkdir(folder, 0700) == 0)
-        return true;
-    if (errno == EEXIST && json_is_at(object_owner(pod), "kind", "Run") && rmdir(folder) != 0) {
-        g_autofree char *suffix = text_random_suffix(8);
-        g_autofree char *aside = g_strconcat(folder, ".", suffix, NULL);
-        if (rename(folder, aside) != 0)
-            return error_set_errno(error, "cannot empty the folder %s", folder);
-        tree_remove_later(g_steal_pointer(&aside));
-    }
-    return folder_make(folder, error);
 }
 
 static bool make_parent(const char *path, GError **error) {
@@ -268,7 +252,7 @@ bool staging_prepare(const json_t *pod, const json_t *staging, GPtrArray *mounts
                          "the step has a volume at %s, and this machine lets Wherry make no mount "
                          "namespace; " SANDBOX_FIX,
                          ((Mount *)mounts->pdata[0])->target);
-    if ((folder && !make_folder(pod, folder, error)) || !declare_all(&stage, error) ||
+    if ((folder && !folder_make(folder, error)) || !declare_all(&stage, error) ||
         !(stage.is_isolated ? isolate(&stage, error) : give_scratch_folder(&stage, error)))
         return false;
     EACH_ITEM(input, json_at(staging, "inputs")) {
