@@ -9,10 +9,10 @@ import json
 import shlex
 import sys
 from collections.abc import Callable
-from typing import Any
 
 import kfp
 from kfp import dsl, local
+from kfp.dsl.base_component import BaseComponent
 from measure import Installation, installation, medians, report, seconds
 
 STEPS = 100
@@ -20,7 +20,7 @@ COMPONENTS = 20
 
 
 @dsl.container_component
-def nothing():  # type: ignore[no-untyped-def]
+def nothing() -> dsl.ContainerSpec:
     return dsl.ContainerSpec(image="host", command=["true"])
 
 
@@ -30,13 +30,13 @@ def increment(number: int) -> int:
 
 
 @dsl.pipeline
-def chain_of_steps():  # type: ignore[no-untyped-def]
+def chain_of_steps() -> None:
     last = nothing()
     for _ in range(STEPS - 1):
         last = nothing().after(last)
 
 
-def chain_of(component: Any) -> Any:
+def chain_of(component: BaseComponent) -> BaseComponent:
     @dsl.pipeline
     def chain_of_components() -> int:
         number = 0
@@ -48,12 +48,12 @@ def chain_of(component: Any) -> Any:
 
 
 @dsl.pipeline
-def loop_of_steps(items: list):  # type: ignore[no-untyped-def, type-arg]
+def loop_of_steps(items: list[int]) -> None:
     with dsl.ParallelFor(items):
         nothing()
 
 
-def timed_run(site: Installation, pipeline: Any, *flags: str) -> Callable[[], float]:
+def timed_run(site: Installation, pipeline: BaseComponent, *flags: str) -> Callable[[], float]:
     file = str(site.folder / f"{pipeline.name}.yaml")
     kfp.compiler.Compiler().compile(pipeline, file)
     return lambda: seconds(lambda: site.wherry("pipeline", "run", file, "--no-cache", *flags))
@@ -72,7 +72,7 @@ def chain(site: Installation) -> None:
     report(f"{STEPS} steps of true / a shell script", figures, own / peer, most=10)
 
 
-def executor_commands(site: Installation, component: Any) -> list[list[str]]:
+def executor_commands(site: Installation, component: BaseComponent) -> list[list[str]]:
     container = component.component_spec.implementation.container
     outputs = {"outputFile": str(site.folder / "executor_output.json")}
     commands = []
@@ -83,7 +83,7 @@ def executor_commands(site: Installation, component: Any) -> list[list[str]]:
     return commands
 
 
-def run_with_kfp_local(component: Any) -> None:
+def run_with_kfp_local(component: BaseComponent) -> None:
     with contextlib.redirect_stdout(io.StringIO()):
         chain_of(component)()
 

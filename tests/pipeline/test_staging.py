@@ -41,7 +41,9 @@ def test_steps_side_by_side_have_their_own_paths(wherry, wrapper):
             head -c 300000 /dev/zero > /tmp/outputs/large/data
             mkdir /tmp/tree; echo {own} > /tmp/tree/leaf"""
         artifacts = {"small": paths[0], "large": "/tmp/outputs/large/data", "tree": "/tmp/tree"}
-        return step(script, parameters={f"p{i}": p for i, p in enumerate(paths)}, artifacts=artifacts)
+        return step(
+            script, parameters={f"p{i}": p for i, p in enumerate(paths)}, artifacts=artifacts
+        )
 
     reader = step(
         f"""
@@ -67,7 +69,9 @@ def test_steps_side_by_side_have_their_own_paths(wherry, wrapper):
 
 
 def test_what_a_step_names_in_tmp_is_the_machines(server):
-    named, spaced, unnamed = (Path(f"/tmp/wherry-{uuid.uuid4().hex[:8]}{x}") for x in ("", " b", "c"))
+    named, spaced, unnamed = (
+        Path(f"/tmp/wherry-{uuid.uuid4().hex[:8]}{x}") for x in ("", " b", "c")
+    )
     try:
         for path in (named, spaced, unnamed):
             path.write_text("")
@@ -75,7 +79,10 @@ def test_what_a_step_names_in_tmp_is_the_machines(server):
         start_steps(server, a=step(script, env=[{"name": "FILE", "value": str(spaced)}])).finish(
             "Succeeded"
         )
-        assert (named.read_text(), spaced.read_text()) == ("1\n", "2\n")
+        start_steps(server, a=step(f"echo 3 >> {named.name}", workingDir="/tmp")).finish(
+            "Succeeded"
+        )
+        assert (named.read_text(), spaced.read_text()) == ("1\n3\n", "2\n")
     finally:
         for path in (named, spaced, unnamed):
             path.unlink()
@@ -139,7 +146,9 @@ def test_inputs_that_are_read_in_place(server):
 
     file = server.write("input", "given\n")
     gone = server.folder / "gone"
-    server.apply(pod("near", file, file), pod("far", "gs://b/c", "/gcs/b/c"), pod("gone", gone, gone))
+    server.apply(
+        pod("near", file, file), pod("far", "gs://b/c", "/gcs/b/c"), pod("gone", gone, gone)
+    )
     assert "gs://b/c cannot be reached" in until(lambda: ending("far"))["message"]
     assert f"there is nothing at {gone}" in until(lambda: ending("gone"))["message"]
     until(lambda: ending("near"))

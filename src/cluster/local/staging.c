@@ -90,11 +90,23 @@ static bool declare_all(Stage *stage, GError **error) {
     return true;
 }
 
+/* In /tmp itself, any word may name a file there. */
+static void notice_relative(View *view, const char *text) {
+    g_auto(GStrv) words = g_strsplit_set(text, " \t\n'\"=<>;|&()", 0);
+    for (char **word = words; *word; word++) {
+        g_autofree char *path = g_canonicalize_filename(*word, "/tmp");
+        view_notice(view, path);
+    }
+}
+
 static void notice_all(const Stage *stage) {
     View *view = stage->view;
     const Launch *launch = stage->launch;
-    for (guint i = 0; i < launch->argv->len; i++)
+    for (guint i = 0; i < launch->argv->len; i++) {
         view_notice(view, launch->argv->pdata[i]);
+        if (text_is(launch->folder, "/tmp"))
+            notice_relative(view, launch->argv->pdata[i]);
+    }
     EACH_FIELD(name, value, launch->variables) {
         /* The server's last folder and command are no concern of the step's. */
         if (!text_is(name, "OLDPWD") && !text_is(name, "_"))
