@@ -3238,6 +3238,9 @@ spec:
               displayName:
                 description: Any text; the name by default.
                 type: string
+              name:
+                description: Any text, by which kfp finds it; the displayName by default.
+                type: string
               tags:
                 additionalProperties:
                   type: string
@@ -3290,10 +3293,15 @@ spec:
             type: object
           spec:
             properties:
+              codeSourceUrl:
+                type: string
               description:
                 type: string
               displayName:
                 description: Any text; the name by default.
+                type: string
+              name:
+                description: Any text, by which kfp finds it; the displayName by default.
                 type: string
               package:
                 description: The SHA-256 of the pipeline, as the server holds it.
@@ -3301,6 +3309,10 @@ spec:
               pipeline:
                 description: The uid of its Pipeline.
                 type: string
+              tags:
+                additionalProperties:
+                  type: string
+                type: object
             required:
             - package
             - pipeline

@@ -58,6 +58,11 @@ static inline bool kind_owns_pods(const Kind *kind) {
     return kind->is_job || kind->id == KIND_RUN;
 }
 
+/* Whether its `spec.package` names a blob. */
+static inline bool kind_holds_package(KindId id) {
+    return id == KIND_RUN || id == KIND_RECURRING_RUN || id == KIND_PIPELINE_VERSION;
+}
+
 /* The preferred version. */
 const Kind *kind_get(KindId id);
 

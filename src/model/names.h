@@ -67,6 +67,9 @@ enum { OWN_USER = 65532 }; /* that image's user and group */
 #define LABEL_PIPELINE "wherry.dev/pipeline"
 #define LABEL_RECURRING_RUN "wherry.dev/recurring-run"
 
+/* To the microsecond, so that kfp's lists keep the order of objects made in one second. */
+#define ANNOTATION_CREATED "wherry.dev/created"
+
 /* An annotation of a node: "cgroup v1", "cgroup v2" or "sampled". */
 #define ANNOTATION_MEMORY_LIMITS "wherry.dev/memory-limits"
 

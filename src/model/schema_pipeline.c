@@ -40,11 +40,16 @@ static const Schema RECURRING_RUN = {SHAPE_OBJECT, .base = &API_OBJECT, .members
      REQUIRED},
     {"status", &STATUS})};
 
+static const Schema UPLOADED = {SHAPE_OBJECT, .base = &DESCRIBED, .members = MEMBERS(
+    {"name", &STRING, .about = "Any text, by which kfp finds it; the displayName by default."},
+    {"tags", &STRING_MAP})};
+
 static const Schema PIPELINE = {SHAPE_OBJECT, .base = &API_OBJECT, .members = MEMBERS(
-    {"spec", EXTEND(&DESCRIBED, {"tags", &STRING_MAP})})};
+    {"spec", &UPLOADED})};
 
 static const Schema PIPELINE_VERSION = {SHAPE_OBJECT, .base = &API_OBJECT, .members = MEMBERS(
-    {"spec", EXTEND(&DESCRIBED, PACKAGE,
+    {"spec", EXTEND(&UPLOADED, PACKAGE,
+        {"codeSourceUrl", &STRING},
         {"pipeline", &STRING, REQUIRED, .about = "The uid of its Pipeline."}), REQUIRED})};
 
 static const Schema EXPERIMENT = {SHAPE_OBJECT, .base = &API_OBJECT, .members = MEMBERS(

@@ -1,21 +1,21 @@
-/* Removes the blobs that no job names. A sweep follows a start, an upload and `wherry delete`, so
+/* Removes the blobs that no object names. A sweep follows a start, an upload and a deletion, so
  * an idle server never wakes for one, and the store cannot grow without one. */
 #include "base/text.h"
+#include "control/pipeline/package_store.h"
 #include "server/blobs.h"
-#include "store/blobs.h"
 
-enum { PAGE_SIZE = 100 };
+enum { PAGE_SIZE = 100, AFTER_DELETION_MS = 1000 };
 
 /* A process has one server, and so one of these. */
 static struct {
     Server *server;
-    guint timer;
+    guint timer, deletion_timer;
     bool is_wanted_again;
     json_t *unused; /* {NAMESPACE: {NAME: true}}, as far as is known; NULL between sweeps */
     KindId kind;    /* being listed, in the first of those namespaces */
 } sweep;
 
-static void list_jobs(const char *continue_token);
+static void list_holders(const char *continue_token);
 
 static const char *present_namespace(void) {
     return json_object_iter_key(json_object_iter(sweep.unused));
@@ -27,39 +27,76 @@ static void leave_namespace(void) {
     sweep.kind = 0;
 }
 
-static void on_jobs(json_t *list, const GError *error, void *unused) {
-    /* A kind that is not installed has no jobs. Any other failure leaves it unknown. */
-    if (error && !error_is(error, WHERRY_ERROR_NOT_FOUND)) {
-        g_message("cannot tell which folders of %s are in use: %s", present_namespace(),
-                  error->message);
+static json_t *present_unused(void) {
+    return json_object_get(sweep.unused, present_namespace());
+}
+
+static json_t *unused_packages(void) {
+    json_t *packages = json_array();
+    EACH_FIELD(name, value, present_unused()) {
+        if (blob_may_be_package((Blob){present_namespace(), name}))
+            json_array_append_new(packages, json_string(name));
+    }
+    return packages;
+}
+
+/* A cluster that was set up for an older release refuses lists of pipelines' kinds, and that must
+ * not hold up the rest. */
+static void spare_what_is_unknown(void) {
+    if (!kind_holds_package(sweep.kind)) {
         leave_namespace();
-        blobs_sweep_later(sweep.server);
-        list_jobs(NULL);
         return;
     }
-    EACH_ITEM(job, json_at(list, "items")) {
-        if (object_annotation(job, ANNOTATION_BLOB))
-            json_object_del(json_object_get(sweep.unused, present_namespace()),
-                            object_annotation(job, ANNOTATION_BLOB));
+    json_auto_t *packages = unused_packages();
+    EACH_ITEM(name, packages) {
+        json_object_del(present_unused(), json_string_value(name));
+    }
+    sweep.kind++;
+}
+
+static void on_holders(json_t *list, const GError *error, void *unused) {
+    /* A kind that is not installed has no objects. Any other failure leaves it unknown. */
+    if (error && !error_is(error, WHERRY_ERROR_NOT_FOUND)) {
+        g_message("cannot tell which folders and pipelines of %s are in use: %s",
+                  present_namespace(), error->message);
+        spare_what_is_unknown();
+        blobs_sweep_later(sweep.server);
+        list_holders(NULL);
+        return;
+    }
+    EACH_ITEM(holder, json_at(list, "items")) {
+        const char *name = kind_holds_package(sweep.kind)
+                               ? json_string_at(holder, "spec.package")
+                               : object_annotation(holder, ANNOTATION_BLOB);
+        if (name)
+            json_object_del(present_unused(), name);
+        if (object_is_deleting(holder))
+            blobs_sweep_later(sweep.server);
     }
     const char *next = json_string_or(list, "metadata.continue", "");
     if (!*next)
         sweep.kind++;
-    list_jobs(*next ? next : NULL);
+    list_holders(*next ? next : NULL);
 }
 
-static void list_jobs(const char *continue_token) {
+static bool is_worth_listing(KindId kind) {
+    json_auto_t *packages = kind_holds_package(kind) ? unused_packages() : NULL;
+    return kind_get(kind)->is_job || json_array_size(packages);
+}
+
+static void list_holders(const char *continue_token) {
     Cluster *cluster = sweep.server->services.cluster;
     for (const char *namespace; (namespace = present_namespace()); leave_namespace()) {
-        while (sweep.kind < KIND_COUNT && !kind_get(sweep.kind)->is_job)
+        while (!continue_token && sweep.kind < KIND_COUNT && !is_worth_listing(sweep.kind))
             sweep.kind++;
         if (sweep.kind < KIND_COUNT) {
-            Query query = {sweep.kind, namespace, LABEL_HAS_BLOB, .limit = PAGE_SIZE,
-                           .continue_token = continue_token};
-            cluster->list(cluster, &query, on_jobs, NULL);
+            Query query = {sweep.kind, namespace,
+                           kind_holds_package(sweep.kind) ? NULL : LABEL_HAS_BLOB,
+                           .limit = PAGE_SIZE, .continue_token = continue_token};
+            cluster->list(cluster, &query, on_holders, NULL);
             return;
         }
-        EACH_FIELD(name, value, json_object_get(sweep.unused, namespace)) {
+        EACH_FIELD(name, value, present_unused()) {
             blob_collect((Blob){namespace, name});
         }
     }
@@ -77,7 +114,7 @@ void blobs_sweep(Server *server) {
     sweep.unused = blobs_past_grace(&are_any_younger);
     if (are_any_younger)
         blobs_sweep_later(server);
-    list_jobs(NULL);
+    list_holders(NULL);
 }
 
 static gboolean on_grace_over(void *server) {
@@ -89,4 +126,15 @@ static gboolean on_grace_over(void *server) {
 void blobs_sweep_later(Server *server) {
     if (!sweep.timer)
         sweep.timer = g_timeout_add_seconds(BLOB_GRACE / SECOND + 60, on_grace_over, server);
+}
+
+static gboolean on_deletions_over(void *server) {
+    sweep.deletion_timer = 0;
+    blobs_sweep(server);
+    return G_SOURCE_REMOVE;
+}
+
+void blobs_sweep_after_deletion(Server *server, KindId kind) {
+    if ((kind_holds_package(kind) || kind == KIND_PIPELINE) && !sweep.deletion_timer)
+        sweep.deletion_timer = g_timeout_add(AFTER_DELETION_MS, on_deletions_over, server);
 }

@@ -35,8 +35,12 @@ bool blob_route_read(Call *call, char **rest) {
     const Kind *kind = purpose ? kind_for_word(purpose) : NULL;
     call->namespace = rest[1];
     /* Whoever can make a job or a pod there can read the Secrets that hold the tokens anyway. */
-    call->kind = kind_get(
-        kind && (kind_owns_pods(kind) || kind->id == KIND_RECURRING_RUN) ? kind->id : KIND_POD);
+    bool is_enough = kind && (kind->is_job || kind_holds_package(kind->id));
+    /* A version runs nothing, so its maker may only add one. */
+    if (is_enough && kind->id == KIND_PIPELINE_VERSION)
+        is_enough =
+            !text_is(request_method(call->request), "GET") && !blob_is_parcel(blob_of(call));
+    call->kind = kind_get(is_enough ? kind->id : KIND_POD);
     return true;
 }
 
@@ -65,9 +69,10 @@ static bool check_token(const Call *call, GError **error) {
 static void reserve(void *data) {
     Call *call = data;
     Blob blob = blob_of(call);
-    g_autofree char *to_read = token_for(call, "GET");
+    g_autofree char *to_read =
+        call->kind->id == KIND_PIPELINE_VERSION ? NULL : token_for(call, "GET");
     g_autofree char *to_write = blob_is_parcel(blob) ? token_for(call, "PUT") : NULL;
-    json_auto_t *answer = json_pack("{s:b, s:s, s:s*}", "exists", blob_renew(blob), "readToken",
+    json_auto_t *answer = json_pack("{s:b, s:s*, s:s*}", "exists", blob_renew(blob), "readToken",
                                     to_read, "writeToken", to_write);
     blobs_sweep_later(call->server);
     reply_json(call->request, 200, answer);

@@ -1,4 +1,4 @@
-/* The routes by which files reach a cluster, and the collection of blobs that no job uses. */
+/* The routes by which files reach a cluster, and the collection of blobs that nothing uses. */
 #pragma once
 #include "server/call.h"
 
@@ -17,3 +17,6 @@ void serve_storage(Call *call);
 /* The first starts now. The second waits until what is new has had its grace period. */
 void blobs_sweep(Server *server);
 void blobs_sweep_later(Server *server);
+
+/* Soon, and once for many deletions, if an object of that kind can have left a package unused. */
+void blobs_sweep_after_deletion(Server *server, KindId kind);

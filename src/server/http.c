@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/quantity.h"
 #include "server/microhttpd.h"
 
@@ -47,9 +48,11 @@ struct Request {
     void (*then)(void *owned); /* set while the body is awaited */
     GString *body;
     gint64 most_bytes;
+    bool is_manifest;
     int body_fd;
     GError *body_error;
 
+    void (*reply_error)(void *owned, const GError *error);
     GPtrArray *warnings;
     struct MHD_Response *response;
     unsigned status;
@@ -91,6 +94,10 @@ const char *request_parameter(const Request *request, const char *name) {
     return value && *value ? value : NULL;
 }
 
+json_t *request_parameters(const Request *request) {
+    return microhttpd_parameters(request->connection);
+}
+
 void request_own(Request *request, void *data, GDestroyNotify release) {
     request->owned = data;
     request->release = release;
@@ -118,8 +125,8 @@ static void resume(Request *request) {
 static void refuse_size(const Request *request, GError **error) {
     g_autofree char *size = bytes_describe(request->most_bytes);
     error_set(error, WHERRY_ERROR_TOO_LARGE,
-              "the request is over %s; send less, or raise limits.objectBytes in config.yaml",
-              size);
+              "the request is over %s; send less, or raise limits.%s in config.yaml", size,
+              request->is_manifest ? "manifestBytes" : "objectBytes");
 }
 
 static gint64 declared_length(const Request *request) {
@@ -143,6 +150,11 @@ void request_read_body(Request *request, gint64 most_bytes, void (*then)(void *o
     reply_error(request, request->body_error);
 }
 
+void request_read_manifest(Request *request, void (*then)(void *owned)) {
+    request->is_manifest = true;
+    request_read_body(request, limits.manifest_bytes, then);
+}
+
 void request_save_body(Request *request, int fd, void (*then)(void *owned)) {
     request->body_fd = fd;
     request->then = then;
@@ -151,6 +163,11 @@ void request_save_body(Request *request, int fd, void (*then)(void *owned)) {
 
 const GString *request_body(const Request *request) {
     return request->body;
+}
+
+GString *request_form_file(const Request *request, const char *part, char **file_name,
+                           GError **error) {
+    return microhttpd_form_file(request->connection, request->body, part, file_name, error);
 }
 
 static void take_body(Request *request, const char *bytes, size_t length) {
@@ -205,7 +222,15 @@ void reply_json(Request *request, unsigned status, const json_t *value) {
     reply_bytes(request, status, "application/json", text, length + 1);
 }
 
+void request_word_errors(Request *request, void (*words)(void *owned, const GError *error)) {
+    request->reply_error = words;
+}
+
 void reply_error(Request *request, const GError *error) {
+    if (request->reply_error) {
+        request->reply_error(request->owned, error);
+        return;
+    }
     json_auto_t *status = error_to_status(error);
     reply_json(request, error_http_status(error), status);
 }

@@ -31,6 +31,9 @@ int request_socket(const Request *request);
 const char *request_header(const Request *request, const char *name);
 const char *request_parameter(const Request *request, const char *name);
 
+/* {NAME: text} of all that are not empty. */
+json_t *request_parameters(const Request *request);
+
 /* `release` is called when the request ends. */
 void request_own(Request *request, void *data, GDestroyNotify release);
 
@@ -41,6 +44,17 @@ void request_trust(Request *request);
 void request_read_body(Request *request, gint64 most_bytes, void (*then)(void *owned));
 void request_save_body(Request *request, int fd, void (*then)(void *owned));
 const GString *request_body(const Request *request);
+
+/* request_read_body, up to limits.manifest_bytes. */
+void request_read_manifest(Request *request, void (*then)(void *owned));
+
+/* The one part with that name in a body that is a form. The caller frees both results. */
+GString *request_form_file(const Request *request, const char *part, char **file_name,
+                           GError **error);
+
+/* From now on reply_error calls `words`, with what the request owns, in place of sending a Status.
+ */
+void request_word_errors(Request *request, void (*words)(void *owned, const GError *error));
 
 void request_warn(Request *request, const char *warning);
 

@@ -4,7 +4,9 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-enum { REMINDER_MS = 100 };
+#include "base/text.h"
+
+enum { REMINDER_MS = 100, FORM_BUFFER_BYTES = 64 * 1024 };
 
 typedef struct {
     int socket;
@@ -62,4 +64,56 @@ void microhttpd_mind_connection(void *unused, struct MHD_Connection *connection,
         g_autofree Peer *peer = g_steal_pointer(slot);
         g_source_remove(peer->source);
     }
+}
+
+static enum MHD_Result add_parameter(void *parameters, enum MHD_ValueKind kind, const char *name,
+                                     const char *value) {
+    if (value && *value)
+        json_object_set_new(parameters, name, json_text(value));
+    return MHD_YES;
+}
+
+json_t *microhttpd_parameters(struct MHD_Connection *connection) {
+    json_t *parameters = json_object();
+    mhd.MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, parameters);
+    return parameters;
+}
+
+typedef struct {
+    const char *part;
+    char *file_name;
+    GString *bytes;
+} FormFile;
+
+static enum MHD_Result add_to_file(void *data, enum MHD_ValueKind kind, const char *part,
+                                   const char *file_name, const char *type, const char *encoding,
+                                   const char *bytes, uint64_t offset, size_t length) {
+    FormFile *file = data;
+    if (!text_is(part, file->part))
+        return MHD_YES;
+    if (offset != file->bytes->len)
+        return MHD_NO;
+    if (!file->file_name)
+        file->file_name = g_utf8_make_valid(file_name && *file_name ? file_name : part, -1);
+    g_string_append_len(file->bytes, bytes, (gssize)length);
+    return MHD_YES;
+}
+
+GString *microhttpd_form_file(struct MHD_Connection *connection, const GString *body,
+                              const char *part, char **file_name, GError **error) {
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    FormFile file = {part, NULL, bytes};
+    struct MHD_PostProcessor *form =
+        mhd.MHD_create_post_processor(connection, FORM_BUFFER_BYTES, add_to_file, &file);
+    bool is_read = form && mhd.MHD_post_process(form, body->str, body->len) == MHD_YES;
+    bool is_whole = form && mhd.MHD_destroy_post_processor(form) == MHD_YES;
+    if (is_read && is_whole && file.file_name) {
+        *file_name = file.file_name;
+        return g_steal_pointer(&bytes);
+    }
+    g_free(file.file_name);
+    error_set(error, WHERRY_ERROR_BAD_REQUEST,
+              "the request has no whole file; send multipart/form-data with one part named %s",
+              part);
+    return NULL;
 }

@@ -1,6 +1,6 @@
 /* Deletion of one object, or of a collection. */
 #include "base/text.h"
-#include "server/call.h"
+#include "server/blobs.h"
 
 typedef struct {
     json_t *options;
@@ -88,6 +88,8 @@ static bool answers_with_object(KindId kind, const json_t *last) {
 
 static void on_removed(json_t *last, const GError *error, void *data) {
     Call *call = data;
+    if (!error)
+        blobs_sweep_after_deletion(call->server, call->kind->id);
     if (json_is_at(last, "kind", "Status")) {
         call_reply_plain(last, NULL, call);
         return;
@@ -110,6 +112,7 @@ static void on_one_removed(json_t *unused, const GError *error, void *data) {
         removal->error = g_error_copy(error);
     if (--removal->pending)
         return;
+    blobs_sweep_after_deletion(call->server, call->kind->id);
     json_auto_t *shown = removal->error ? NULL : call_present_list(call, removal->list);
     call_reply_plain(shown, removal->error, call);
 }

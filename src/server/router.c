@@ -7,6 +7,7 @@
 #include "model/discovery.h"
 #include "model/scale.h"
 #include "server/blobs.h"
+#include "server/kfp/api.h"
 
 typedef struct {
     const char *verb;
@@ -172,6 +173,9 @@ static void serve_discovery(Call *call) {
 static Route find_route(Call *call) {
     char **segments = call->segments;
     guint count = g_strv_length(segments);
+    /* It is enough to be known: each object that it touches is authorized in turn. */
+    if (kfp_route_read(call))
+        return (Route){"get", serve_kfp};
     if (count > 2 && text_is(segments[0], "wherry") && text_is(segments[1], "v1"))
         return wherry_route(call, segments + 2);
     if (count > 2 && text_is(segments[0], "api"))
@@ -219,7 +223,8 @@ static void on_authorized(const char *user, const GError *error, void *data) {
     if (call->cluster->for_caller)
         call->cluster = call->cluster->for_caller(call->cluster, call->principal.token);
     request_trust(call->request);
-    if (call->serve == serve_blob || (call->serve == serve_files && method_is(call, "PUT")))
+    if (call->serve == serve_blob || call->serve == serve_kfp ||
+        (call->serve == serve_files && method_is(call, "PUT")))
         call->serve(call);
     else
         /* Indentation and escapes make a body longer than the object in it. */

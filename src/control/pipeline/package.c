@@ -201,3 +201,12 @@ char *pipeline_object_name(const char *display_name) {
         g_string_append(name, "unnamed");
     return g_string_free(name, FALSE);
 }
+
+char *pipeline_unique_name(const char *display_name, const char *parent_uid) {
+    g_autofree char *stem = pipeline_object_name(display_name);
+    if (!parent_uid && text_is(stem, display_name))
+        return g_steal_pointer(&stem);
+    g_autofree char *scoped = g_strconcat(parent_uid ? parent_uid : "", "/", display_name, NULL);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, scoped, -1);
+    return g_strdup_printf("%s-%.10s", stem, hash);
+}

@@ -14,3 +14,7 @@ json_t *package_from_json(json_t *value, GError **error);
 /* A legal name of at most 30 characters for an object, from any text. Different texts may give the
  * same. */
 char *pipeline_object_name(const char *display_name);
+
+/* The same for a text that must be unique, among the children of `parent_uid` if that is given. It
+ * has a hash at its end, unless the text is a legal name as it is. */
+char *pipeline_unique_name(const char *display_name, const char *parent_uid);

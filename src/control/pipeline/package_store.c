@@ -4,7 +4,6 @@
 
 #include "base/files.h"
 #include "model/object.h"
-#include "store/blobs.h"
 
 enum { PACKAGE_FORMAT = 1 };
 
@@ -63,4 +62,12 @@ json_t *package_load(const json_t *holder, GError **error) {
 Pipeline *pipeline_load(const json_t *holder, GError **error) {
     json_auto_t *package = package_load(holder, error);
     return package ? pipeline_read(package, error) : NULL;
+}
+
+bool blob_may_be_package(Blob blob) {
+    if (!blob_check(blob, NULL) || blob_is_parcel(blob))
+        return false;
+    AUTO_FD int fd = blob_open(blob, NULL);
+    char first = 0;
+    return fd < 0 || read(fd, &first, 1) < 0 || first == '{';
 }
