@@ -200,8 +200,9 @@ static json_t *value_of(const Field *field, const json_t *object, KfpVersion ver
 json_t *fields_write(KindId kind, const json_t *object, KfpVersion version) {
     json_t *message = json_object();
     EACH_FIELD_OF(field, kind) {
-        if (field->names[version])
-            json_put(message, field->names[version], value_of(field, object, version));
+        json_t *value = field->names[version] ? value_of(field, object, version) : NULL;
+        if (value)
+            json_put(message, field->names[version], value);
     }
     return message;
 }
