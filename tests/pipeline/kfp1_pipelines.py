@@ -15,7 +15,7 @@ def sh(name, script, *arguments, outputs=(), **options):
 
 
 def echo(name, value):
-    return sh(name, 'echo "$1" > /tmp/said', value, outputs=["said"])
+    return sh(name, r'printf "%s\n" "$1" > /tmp/said', value, outputs=["said"])
 
 
 def meet(folder, me, count):
@@ -61,7 +61,8 @@ def measure(
 
 def values(text: str, folder: str, count: int = 2, place: str = "at/" + dsl.RUN_ID_PLACEHOLDER):
     said = echo("first", text).output
-    sh("nested", 'printf %s "$(cat)" > /tmp/said <<"E"\n' + f"{count}\nE", outputs=["said"])
+    price = echo("price", "$").output
+    sh("nested", f"echo $(echo '{price}') '${price}(HOME)' > /tmp/said", outputs=["said"])
     sh("variable", 'printf %s "$V" > /tmp/said', outputs=["said"]).container.add_env_variable(
         k8s.V1EnvVar("V", f"<{said}>")
     )

@@ -34,7 +34,7 @@ def test_values_and_files_reach_their_steps_unchanged(server, files, tmp_path):
     tasks = run.tasks()
     assert run.output("first", "first-said") == AWKWARD
     assert said(run, "variable") == [f"<{AWKWARD}>"]
-    assert said(run, "nested") == ["2"]
+    assert said(run, "nested") == ["$ $$(HOME)\n"]
     uid = run.get()["metadata"]["uid"]
     assert said(run, "names") == [f"{run.name} {tasks['names']['pod']} {{{{plain}}}} at/{uid}\n"]
     assert tasks["names"]["displayName"] == "Hi"
