@@ -5,6 +5,8 @@
 #include "cli/resource.h"
 #include "model/job.h"
 
+enum { MOST_TRIES = 4 };
+
 static char *route_to(const Resource *resource, const json_t *named) {
     return route_for(&resource->kind, resource->namespace, object_name(named));
 }
@@ -68,6 +70,15 @@ static bool set_place(const Resource *resource, json_t *body, GError **error) {
     return pod != NULL;
 }
 
+/* If only a reply was lost, the next try finds the object, and knows it for its own. */
+static bool create(Resource *resource, const json_t *body, GError **error) {
+    for (int tries = resource->step && object_name(body) ? MOST_TRIES : 1;; g_clear_error(error)) {
+        resource->is_own = keep(resource, send_object(resource, "POST", body, error), "created");
+        if (!--tries || !error_is(*error, WHERRY_ERROR_UNAVAILABLE))
+            return resource->is_own;
+    }
+}
+
 static bool never(const Resource *resource) {
     return false;
 }
@@ -117,10 +128,9 @@ static bool create_or_apply(Resource *resource, GError **error) {
         object_set_annotation(body, ANNOTATION_MADE_BY, resource->step);
     if (!set_place(resource, body, error))
         return false;
-    while (!resource->is_terminated) {
-        resource->is_own = keep(resource, send_object(resource, "POST", body, error), "created");
+    while (!resource->is_terminated && !create(resource, body, error)) {
         if (!error_is(*error, WHERRY_ERROR_ALREADY_EXISTS) || !object_name(body))
-            return resource->is_own;
+            return false;
         g_clear_error(error);
         if (!fetch(resource, error))
             return false;

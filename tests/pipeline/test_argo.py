@@ -97,9 +97,7 @@ def test_the_cache_heeds_the_label_and_the_staleness(server, files):
 
 def test_a_step_runs_a_tfjob_and_a_retry_makes_it_anew(server, files, tmp_path):
     flag = server.folder / "mended"
-    script = (
-        f"test -e mended || {{ echo 'it: is # not \"mended\"'; exit 3; }}; echo $$ > {tmp_path}/pid"
-    )
+    script = f"test -e mended || {{ echo 'it: is # not \"mended\"'; exit 3; }}; echo $$ >> {tmp_path}/pid"
     run = finish_run(server, files["training"], parameters={"script": script}, state="Failed")
     log = server.logs(run.name)
     assert 'it: is # not "mended"' in log
@@ -109,7 +107,7 @@ def test_a_step_runs_a_tfjob_and_a_retry_makes_it_anew(server, files, tmp_path):
     server("pipeline", "retry", run.name, "-d")
     run.finish("Succeeded")
     assert json.loads(said(run, "after")[0]) == [f"{run.name}-job", "Succeeded"]
-    assert (tmp_path / "pid").read_text().strip().isdigit()
+    assert (tmp_path / "pid").read_text().split()[0].isdigit()
     server("delete", "run", run.name)
     until(lambda: f"{run.name}-job" not in server("get", "tfjobs", "-o", "name").stdout)
 

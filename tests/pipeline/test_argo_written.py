@@ -5,6 +5,8 @@ import json
 import pytest
 from pipeline_harness import finish_run, submit
 
+from harness import job
+
 SAY = {
     "name": "say",
     "inputs": {"parameters": [{"name": "text", "value": "hi"}]},
@@ -66,13 +68,16 @@ REFUSED = {
     "task a needs the key b of its item": workflow(task(text="{{item.b}}", withItems=[{"a": 1}])),
     "task say refers to {{workflow.parameters.x}}": container(args=["{{workflow.parameters.x}}"]),
     "task say has the expression {{=1+1}}": container(args=["{{=1+1}}"]),
-    "task say would have a faulty pod": container(resources={"limits": {"memory": "lots"}}),
+    "task say would make a faulty Pod": container(resources={"limits": {"memory": "lots"}}),
     "task a has the condition": workflow(task(when='"a" == "a" && "b" == "b"')),
     "task a loops over `a, b`": workflow(task(withParam="a, b")),
     "task a has the retryPolicy": workflow(say={"retryStrategy": {"retryPolicy": "Often"}}),
     "task say cannot read its podSpecPatch": workflow(say={"podSpecPatch": "{"}),
     "task say has the action": resource(action="make"),
     "cannot read the condition `status.a ~ 1`": resource(successCondition="status.a ~ 1"),
+    "task say would make a faulty TFJob: spec.tfReplicaSpec": resource(
+        manifest=json.dumps(job("a", spec={"tfReplicaSpec": {}}))
+    ),
     "task say acts on a Namespace": resource(manifest=MAP.replace("ConfigMap", "Namespace")),
 }
 

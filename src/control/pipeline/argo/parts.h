@@ -6,6 +6,7 @@
 #pragma once
 #include "base/text.h"
 #include "control/pipeline/pipeline.h"
+#include "model/kinds.h"
 
 #define KFP_PREFIX "pipelines.kubeflow.org/"
 
@@ -113,6 +114,10 @@ bool count_read(const json_t *holder, const char *path, gint64 *number, GError *
 bool policy_read_retry(const json_t *template, RetryPolicy *retry, GError **error);
 bool policy_read_cache(const json_t *template, Step *step, GError **error);
 
-/* rehearse.c. Also makes each task wait for those whose outputs it uses. */
+/* rehearse.c */
 
+/* Also makes each task wait for those whose outputs it uses. */
 bool rehearse(Pipeline *pipeline, GError **error);
+
+/* Refuses those faults of an object that no value could mend. */
+bool rehearse_admission(const Kind *kind, const json_t *object, GError **error);

@@ -18,29 +18,36 @@ static json_t *stand_ins(const json_t *declared, bool has_artifacts) {
     return values;
 }
 
-static bool depends_on_values(const json_t *pod, const json_t *finding) {
+static bool depends_on_values(const json_t *object, const json_t *finding) {
     const char *field = json_string_at(finding, "field");
     /* A request is judged by its limit. */
     const char *resources = strstr(field, ".resources.");
     g_autofree char *path =
         resources ? g_strndup(field, (size_t)(resources - field) + strlen(".resources"))
                   : g_strdup(field);
-    const json_t *value = field_find(path, pod);
+    const json_t *value = field_find(path, object);
     g_autofree char *text = value ? json_compact(value) : NULL;
     return !text || strstr(text, STAND_IN);
 }
 
-static bool check_pod(const json_t *built, GError **error) {
-    json_auto_t *pod = object_new(KIND_POD, "default", "step");
-    json_put(pod, "spec", json_deep_copy(json_at(built, "spec")));
+bool rehearse_admission(const Kind *kind, const json_t *object, GError **error) {
+    json_auto_t *copy = json_deep_copy(object);
     g_auto(Findings) findings = {0};
-    admit(kind_get(KIND_POD), pod, NULL, UNKNOWN_FIELDS_IGNORE, &findings);
+    /* A cluster knows more fields of its own kinds. */
+    admit(kind, copy, NULL, kind->is_builtin ? UNKNOWN_FIELDS_IGNORE : UNKNOWN_FIELDS_REFUSE,
+          &findings);
     EACH_ITEM(finding, findings.errors) {
-        if (!depends_on_values(built, finding))
-            return refuse(error, "would have a faulty pod: %s: %s",
+        if (!depends_on_values(object, finding))
+            return refuse(error, "would make a faulty %s: %s: %s", kind->name,
                           json_string_at(finding, "field"), json_string_at(finding, "message"));
     }
     return true;
+}
+
+static bool check_pod(const json_t *built, GError **error) {
+    json_auto_t *pod = object_new(KIND_POD, "default", "step");
+    json_put(pod, "spec", json_incref(json_at(built, "spec")));
+    return rehearse_admission(kind_get(KIND_POD), pod, error);
 }
 
 static bool rehearse_step(const Template *template, Scope scope, GError **error) {

@@ -1,7 +1,6 @@
 /* Steps that make Kubernetes objects. */
 #include "control/pipeline/argo/parts.h"
 #include "control/pipeline/words.h"
-#include "model/admit.h"
 #include "model/field_query.h"
 
 char *resource_output_path(const char *name) {
@@ -66,10 +65,14 @@ static bool check_action(const json_t *resource, GError **error) {
                   strategy);
 }
 
-static bool check_object(const json_t *object, GError **error) {
+static bool check_object(const View *view, const json_t *object, GError **error) {
     const Kind *kind = kind_of(object, NULL);
     if (!json_string_at(object, "apiVersion") || !json_string_at(object, "kind"))
         return refuse(error, "has a manifest without an apiVersion or a kind; add them");
+    bool is_whole = g_strv_contains(NAMES("create", "apply", "replace"),
+                                    json_string_at(view->template, "resource.action"));
+    if (view->used && kind && is_whole && !rehearse_admission(kind, object, error))
+        return false;
     return !kind || kind->namespaced ||
            refuse(error,
                   "acts on a %s, which belongs to no namespace, and a step acts only within its "
@@ -114,7 +117,8 @@ json_t *pod_of_resource(View *view, GError **error) {
         check_action(resource, error)
             ? expand_document(view, json_string_or(resource, "manifest", ""), "manifest", error)
             : NULL;
-    json_auto_t *outputs = object && check_object(object, error) ? outputs_new(view, error) : NULL;
+    json_auto_t *outputs =
+        object && check_object(view, object, error) ? outputs_new(view, error) : NULL;
     g_autofree char *success =
         outputs ? condition_new(view, "resource.successCondition", error) : NULL;
     g_autofree char *failure =
