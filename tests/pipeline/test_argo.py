@@ -97,7 +97,8 @@ def test_the_cache_heeds_the_label_and_the_staleness(server, files):
 
 def test_a_step_runs_a_tfjob_and_a_retry_makes_it_anew(server, files, tmp_path):
     flag = server.folder / "mended"
-    script = f"test -e mended || {{ echo 'it: is # not \"mended\"'; exit 3; }}; echo $$ >> {tmp_path}/pid"
+    script = "test -e mended || { echo 'it: is # not \"mended\"'; exit 3; }"
+    script += f"; echo $$ >> {tmp_path}/pid"
     run = finish_run(server, files["training"], parameters={"script": script}, state="Failed")
     log = server.logs(run.name)
     assert 'it: is # not "mended"' in log
