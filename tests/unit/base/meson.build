@@ -5,7 +5,7 @@ test_support = declare_dependency(
   include_directories: include_directories('.'),
   link_with: static_library('test-support', 'support.c', dependencies: base_layer))
 
-foreach name : ['clock', 'document', 'json', 'logfile', 'mistakes', 'quantity', 'yaml_dump']
+foreach name : ['clock', 'cron', 'document', 'json', 'logfile', 'mistakes', 'quantity', 'yaml_dump']
   sources = ['test_@0@.c'.format(name)]
   if name == 'logfile'
     sources += meson.project_source_root() / 'src/shim/log.c'
