@@ -270,6 +270,9 @@ static bool report_refusal(const Request *request, json_t **status, GError **err
         code >= SOUP_STATUS_BAD_GATEWAY && code <= SOUP_STATUS_GATEWAY_TIMEOUT;
     if (code == SOUP_STATUS_UNAUTHORIZED && request->client->remote)
         return remote_report_refused_token(request->client->remote, error);
+    /* kfp's routes have errors of their own form. */
+    if (json_is_array(json_at(reply, "details")) && json_string_at(reply, "message"))
+        return error_set(error, WHERRY_ERROR_BAD_REQUEST, "%s", json_string_at(reply, "message"));
     if (!json_is_at(reply, "kind", "Status"))
         return error_set(error, WHERRY_ERROR_UNAVAILABLE,
                          "%s answered with HTTP status %u; check that it is a Wherry server",

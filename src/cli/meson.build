@@ -43,6 +43,7 @@ sources = [embedded_launcher] + files(
   'pipeline_catalog.c',
   'pipeline_schedule.c',
   'pipeline_submission.c',
+  'pipeline_upload.c',
   'prompt.c',
   'prototypes.c',
   'remote.c',

@@ -130,6 +130,6 @@ const Command PIPELINE_COMMAND = {
     .details = "get, describe, logs, why, wait, cp, suspend, resume and delete take a run's name.",
     .examples = "pipeline run pipeline.yaml -p epochs=3\n"
                 "pipeline run --help",
-    .verbs =
-        (const Command *const[]){&RUN_VERB, &RETRY_VERB, &TERMINATE_VERB, &SCHEDULE_VERB, NULL},
+    .verbs = (const Command *const[]){&RUN_VERB, &RETRY_VERB, &TERMINATE_VERB, &SCHEDULE_VERB,
+                                      &UPLOAD_VERB, &LIST_VERB, NULL},
 };

@@ -21,6 +21,12 @@ static Pipeline *read_package(json_t *package, GError **error) {
     return pipeline;
 }
 
+void pipeline_mute_warnings(const Pipeline *pipeline, Client *client) {
+    EACH_ITEM(warning, pipeline->warnings) {
+        client_mute_warning(client, json_string_value(warning));
+    }
+}
+
 /* One byte past the limit is enough for the refusal. */
 static GString *read_bytes(const char *path, GError **error) {
     FILE *file = text_is(path, "-") ? stdin : fopen(path, "re");
@@ -176,9 +182,7 @@ json_t *pipeline_submit(const Invocation *invocation, json_t *object, Client **c
     }
     if (!*client && !(*client = client_open(NULL, error)))
         return NULL;
-    EACH_ITEM(warning, pipeline->warnings) {
-        client_mute_warning(*client, json_string_value(warning));
-    }
+    pipeline_mute_warnings(pipeline, *client);
     if ((bytes && !send_package(*client, object, bytes, error)) ||
         !join_experiment(*client, object, flag_filled(invocation, "experiment"), error))
         return NULL;

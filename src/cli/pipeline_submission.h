@@ -13,10 +13,13 @@
          .field = "serviceAccountName"},                                                           \
         NAMESPACE_FLAG
 
-extern const Command SCHEDULE_VERB;
+extern const Command LIST_VERB, SCHEDULE_VERB, UPLOAD_VERB;
 
 /* Reads and checks a compiled pipeline, and prints its warnings. "-" is standard input. */
 Pipeline *pipeline_read_file(const char *path, GError **error);
+
+/* Keeps the server from repeating them. */
+void pipeline_mute_warnings(const Pipeline *pipeline, Client *client);
 
 /* Fills in `object` from the flags and from the pipeline that the one word names, which is a file
  * or was uploaded. Returns the object as it was created, or with --dry-run prints and returns it

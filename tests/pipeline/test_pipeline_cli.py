@@ -217,6 +217,21 @@ def test_terminate_returns_once_the_run_has_ended(server):
     assert "terminated" in server("wait", "endless", status=1).stderr
 
 
+def test_an_uploaded_pipeline_runs_in_its_latest_version(server):
+    upload = ["pipeline", "upload", "--name", "My pipeline"]
+    assert server(*upload, "stages.yaml").stdout == "My pipeline uploaded\n"
+    assert server(*upload, "looping.yaml").stdout == "My pipeline has a new version\n"
+    assert re.search(r"\nMy pipeline +2 ", server("pipeline", "list").stdout)
+    assert "did you mean My pipeline?" in server("pipeline", "run", "My pipelin", status=1).stderr
+
+    for _ in range(2):
+        finish_run(server, "My pipeline", "--experiment=First try", parameters={"scripts": []})
+    (experiment,) = server.get("experiments")["items"]
+    runs = server.get("runs", "-l", f"wherry.dev/experiment={experiment['metadata']['uid']}")
+    assert [run["status"]["pipelineName"] for run in runs["items"]] == ["looping"] * 2
+    assert "First try" in server("get", "experiments").stdout
+
+
 def test_a_long_loop_is_told_in_tenths(server):
     scripts = f"-pscripts={json.dumps(['true'] * 130)}"
     told = server("pipeline", "run", "looping.yaml", scripts).stderr
