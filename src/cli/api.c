@@ -128,7 +128,7 @@ json_t *api_list_table(Client *client, const Selection *selection, GError **erro
 bool api_may_skip(const Kind *kind, GError *failure, GError **error) {
     bool is_lacking =
         error_is(failure, WHERRY_ERROR_NOT_FOUND) || error_is(failure, WHERRY_ERROR_FORBIDDEN);
-    bool may_skip = kind && kind->id == KIND_ELASTIC_JOB && is_lacking;
+    bool may_skip = kind && (kind->id == KIND_ELASTIC_JOB || kind->id == KIND_RUN) && is_lacking;
     g_propagate_error(may_skip ? NULL : error, failure);
     return may_skip;
 }

@@ -119,7 +119,7 @@ static void on_change(const TaskNode *node, const json_t *before, void *data) {
     if (change &&
         (node->state == TASK_FAILED ? told->failures++ : told->lines++) < MOST_LINES_OF_LOOP)
         tell(view, node, change);
-    if (!loop || node->parent != loop || told->lines <= MOST_LINES_OF_LOOP)
+    if (!loop || told->lines <= MOST_LINES_OF_LOOP)
         return;
     gint64 part = (task_count_done(loop) + loop->counts[TASK_FAILED]) * PARTS_OF_LOOP /
                   MAX(json_integer_or(loop->record, "total", 1), 1);

@@ -204,12 +204,15 @@ void log_view_draw(LogView *view) {
         fputs("\033[?7h", stdout);
         view->drawn_rows++;
     }
+    /* In one write, so that it does not flicker. */
+    g_autoptr(GString) rows = g_string_new(NULL);
     const char *row = view->is_mid_line ? NULL : view->status;
     for (; row && view->drawn_rows < most_rows; view->drawn_rows++) {
         size_t length = strcspn(row, "\n");
-        printf("\033[?7l%.*s\n\033[?7h", (int)length, row);
+        g_string_append_printf(rows, "\033[?7l%.*s\n\033[?7h", (int)length, row);
         row = row[length] ? row + length + 1 : NULL;
     }
+    fputs(rows->str, stdout);
     output_flush();
 }
 

@@ -99,6 +99,10 @@ static bool print_jobs(Client *client, GError **error) {
     g_autofree char *counts = describe_unfinished(jobs);
     printf("Unfinished jobs:  %s%s%s\n", counts, selection.namespace ? " in " : "",
            selection.namespace ? selection.namespace : "");
+    selection.kind = kind_get(KIND_RUN);
+    json_auto_t *runs = api_collect(client, &selection, NULL);
+    g_autofree char *run_counts = describe_unfinished(runs);
+    print_line("Unfinished runs:", text_is(run_counts, "none") ? NULL : run_counts);
     return true;
 }
 

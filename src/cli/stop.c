@@ -11,15 +11,21 @@
 #include "cli/watch.h"
 #include "model/job.h"
 
+#define NOT_STOPPED "status.progress.stopped!=true"
 #define UNFINISHED_PODS "status.phase!=Succeeded,status.phase!=Failed"
 
 static bool stop_all_work(Client *client, GError **error) {
-    json_auto_t *jobs =
-        api_collect(client, &(Selection){.fields = "status.progress.stopped!=true"}, error);
+    json_auto_t *jobs = api_collect(client, &(Selection){.fields = NOT_STOPPED}, error);
     const Selection unfinished_pods = {kind_get(KIND_POD), .fields = UNFINISHED_PODS};
     json_auto_t *pods = jobs ? api_collect(client, &unfinished_pods, error) : NULL;
     if (!pods)
         return false;
+    GError *failure = NULL;
+    json_auto_t *runs =
+        api_collect(client, &(Selection){kind_get(KIND_RUN), .fields = NOT_STOPPED}, &failure);
+    if (!runs && !api_may_skip(kind_get(KIND_RUN), failure, error))
+        return false;
+    json_array_extend(jobs, runs);
     json_auto_t *to_suspend = json_array();
     json_auto_t *to_delete = json_array();
     json_auto_t *to_await = json_copy(pods);
@@ -37,7 +43,8 @@ static bool stop_all_work(Client *client, GError **error) {
     size_t job_count = json_array_size(to_suspend);
     size_t pod_count = json_array_size(to_delete);
     if (job_count)
-        say("suspending %zu job%s", job_count, text_plural((gint64)job_count));
+        say("suspending %zu job%s%s", job_count, text_plural((gint64)job_count),
+            json_array_size(runs) ? ", counting runs" : "");
     if (pod_count)
         say("deleting %zu pod%s without a job", pod_count, text_plural((gint64)pod_count));
     return api_request_each(client, to_suspend, request_suspension, error) &&
@@ -89,6 +96,8 @@ const Command STOP_COMMAND = {
     .details = "The next command that needs a server starts one, which finds the jobs again.",
     .examples = "stop\n"
                 "stop --all",
-    .flags = (const Flag[]){{"all", 0, NULL, "first suspend every job, and delete bare pods"}, {0}},
+    .flags =
+        (const Flag[]){{"all", 0, NULL, "first suspend every job and run, and delete bare pods"},
+                       {0}},
     .run = run_stop,
 };

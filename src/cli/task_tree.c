@@ -215,15 +215,16 @@ static void append_row(GString *text, Row row, long width, bool has_colour) {
     const TaskNode *node = row.node;
     Micros end = time_at(node->record, "finishedAt");
     bool is_timed = (end || node->state == TASK_RUNNING) && !json_true_at(node->record, "cached");
+    const char *state = task_state_name(node->state);
     g_autofree char *name = row_name(row);
     g_autofree char *elapsed =
         elapsed_describe(is_timed ? time_at(node->record, "startedAt") : 0, end);
     g_autofree char *remark = row_remark(node);
     g_autofree char *style = g_strdup_printf("\033[%sm", STATES[node->state].style);
     g_autofree char *line =
-        g_strdup_printf("%s%*s  %s%-9s%s  %6s  %s", name, (int)(width - g_utf8_strlen(name, -1)),
-                        "", has_colour ? style : "", task_state_name(node->state),
-                        has_colour ? "\033[0m" : "", elapsed, remark);
+        g_strdup_printf("%s%*s  %s%s%s%*s  %6s  %s", name, (int)(width - g_utf8_strlen(name, -1)),
+                        "", has_colour ? style : "", state, has_colour ? "\033[0m" : "",
+                        (int)(strlen("Succeeded") - strlen(state)), "", elapsed, remark);
     g_string_append_printf(text, "%s%s", text->len ? "\n" : "", g_strchomp(line));
 }
 

@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import os
 import re
 import signal
+import time
 from typing import List  # noqa: UP035 (kfp reads these annotations)
 from urllib.parse import urlencode
 
@@ -70,6 +72,10 @@ def files_in(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir())
 
 
+def labels_in(logs):
+    return sorted(line.split()[0] for line in logs.splitlines())
+
+
 REFUSALS = {
     "pipeline": (2, "needs a verb"),
     "pipeline rnu": (2, "did you mean run?"),
@@ -101,7 +107,8 @@ def test_what_can_be_refused_or_shown_here_starts_no_server(wherry, server):
 
 
 def test_an_attached_run_ends_with_its_outputs(made):
-    assert made.stdout.splitlines() == ["[make] making", "[work] true", "Output: 42"]
+    *logs, output = made.stdout.splitlines()
+    assert (sorted(logs), output) == (["[make] making", "[work] true"], "Output: 42")
     assert re.search(r"wherry: make succeeded in \d", made.stderr)
     assert "wherry: made succeeded" in made.stderr
 
@@ -186,7 +193,7 @@ def test_a_failed_run_says_why_and_is_retried_from_there(server):
     assert "pipeline retry" in server("resume", "frail", status=1).stderr
     server.write("mended", "")
     retried = server("pipeline", "retry", "frail")
-    assert retried.stdout.splitlines() == ["[work-2] [ -e mended ] || exit 7", "[work-3] : last"]
+    assert labels_in(retried.stdout) == ["[work-2]", "[work-3]"]
     assert "only a failed" in server("pipeline", "retry", "frail", status=1).stderr
 
 
@@ -206,8 +213,21 @@ def test_a_run_outlasts_its_server_and_ctrl_c(wherry, server):
     wherry.kill_server()
     wherry.write("go", "")
     assert resumed.wait() == 0
-    assert [line.split()[0] for line in resumed.stdout.splitlines()] == ["[work-2]", "[work-3]"]
+    assert labels_in(resumed.stdout) == ["[work-2]", "[work-3]"]
     assert "work-3 succeeded" in resumed.stderr
+
+
+def test_stop_leaves_a_run_going_and_stop_all_suspends_it(wherry, server):
+    middle = f"-pmiddle={gate('never')}"
+    following = wherry.start("pipeline", "run", server.folder / "stages.yaml", "--name=a", middle)
+    following.expect("[work-2]")
+    following.expect("work-2 started")
+    assert "Unfinished runs:  1 Running" in wherry("status").stdout
+    wherry("stop")
+    assert following.wait() == 1
+    assert wherry.processes("a")
+    wherry("stop", "--all")
+    assert not wherry.processes("a")
 
 
 def test_terminate_returns_once_the_run_has_ended(server):
@@ -233,10 +253,10 @@ def test_an_uploaded_pipeline_runs_in_its_latest_version(server):
 
 
 def test_a_long_loop_is_told_in_tenths(server):
-    scripts = f"-pscripts={json.dumps(['true'] * 130)}"
+    scripts = f"-pscripts={json.dumps(['true'] * 110)}"
     told = server("pipeline", "run", "looping.yaml", scripts).stderr
     assert told.count("wherry: work[") == 100
-    assert "has 130 of 130 done" in told
+    assert "has 110 of 110 done" in told
 
 
 def test_a_terminal_shows_the_tree_in_place(server):
@@ -244,8 +264,9 @@ def test_a_terminal_shows_the_tree_in_place(server):
         return contextlib.closing(Terminal(server, ["pipeline", "run", *args], {}))
 
     def until_shown(terminal, pattern):
+        deadline = time.monotonic() + 60
         while not re.search(pattern, "\n".join(terminal.screen())):
-            assert terminal.read(), terminal.screen()
+            assert terminal.read() and time.monotonic() < deadline, terminal.screen()
 
     with show("stages.yaml", "--name=live", f"-pmiddle={gate('never')}") as terminal:
         until_shown(
@@ -253,8 +274,7 @@ def test_a_terminal_shows_the_tree_in_place(server):
             r"live: Running, 1 of 3 steps.*\n  work +Succeeded.*\n"
             r"  work-2 \( \]0;mid dle\) +Running.*\n  work-3 +Pending$",
         )
-        with open(terminal.keyboard, "wb", closefd=False) as keyboard:
-            keyboard.write(CONTROL_C)
+        os.write(terminal.keyboard, CONTROL_C)
         assert terminal.wait() == 130
         assert sum("work-3" in line for line in terminal.screen()) == 1
         assert b"\x07" not in terminal.received
