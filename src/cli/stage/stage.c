@@ -84,7 +84,7 @@ static bool serve_step(bool (*stage)(const json_t *, GError **), const char *ver
     json_auto_t *staging = staging_read(&error);
     if (staging && stage(staging, &error))
         return true;
-    say("wherry: cannot %s %s%s%s", verb, staging ? "" : "its files: ", error->message,
+    say("cannot %s %s%s%s", verb, staging ? "" : "its files: ", error->message,
         strstr(error->message, "; ") ? "" : "; see that its node has room on its disk");
     return false;
 }

@@ -159,6 +159,8 @@ static char *describe(const Failure *failure) {
         return g_strconcat("raised ", failure->detail, NULL);
     case CAUSE_MISSING_MODULE:
         return g_strconcat("could not import the module ", failure->detail, NULL);
+    case CAUSE_MISSING_COMMAND:
+        return g_strconcat("could not find the command ", failure->detail, NULL);
     case CAUSE_NOT_PREPARED:
         return g_strconcat("could not ", failure->detail, NULL);
     default:

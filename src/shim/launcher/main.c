@@ -80,9 +80,13 @@ static _Noreturn void become(char **command, mode_t mask, const sigset_t *blocke
     umask(mask);
     sigprocmask(SIG_SETMASK, blocked, NULL);
     execvp(command[0], command);
-    int status = errno == ENOENT ? NOT_FOUND : NOT_EXECUTABLE;
-    complain("run", command[0], "check the command, or use an image that has it");
-    _exit(status);
+    if (errno != ENOENT) {
+        complain("run", command[0], "check the command, and that the image's user may run it");
+        _exit(NOT_EXECUTABLE);
+    }
+    /* In a shell's words, which `why` knows. */
+    fprintf(stderr, "wherry: %s: command not found\n", command[0]);
+    _exit(NOT_FOUND);
 }
 
 /* Orphans become children of process 1, and are reaped here too. */
