@@ -44,6 +44,8 @@ static json_t *record_new(const json_t *pod, const char *container, gint64 numbe
         json_put(record, "message", json_incref(json_at(state, "message")));
     if (json_at(state, "containerID"))
         json_put(record, "onNode", json_true());
+    if (json_find(json_at(pod_container(pod, container), "env"), "name", STEP_VARIABLE))
+        json_put(record, "runsWherry", json_true());
     if (attempt_has_ended(record))
         json_put(record, "disruption", pod_disruption(pod));
     if (was_stopped(pod, state) && !json_at(record, "disruption"))

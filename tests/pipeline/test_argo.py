@@ -103,7 +103,9 @@ def test_a_step_runs_a_tfjob_and_a_retry_makes_it_anew(server, files, tmp_path):
     log = server.logs(run.name)
     assert 'it: is # not "mended"' in log
     assert f"{run.name}-job failed: worker-" in log
-    assert "exited with code 3" in server("why", run.name, status=None).stdout
+    why = server.why(run.name)
+    assert why["summary"].startswith(f"train ran the job {run.name}-job, which failed: worker-")
+    assert why["evidence"] == ['it: is # not "mended"']
     flag.touch()
     server("pipeline", "retry", run.name, "-d")
     run.finish("Succeeded")

@@ -63,6 +63,28 @@ static void say_message(json_t *why, const char *cause, const char *message) {
         json_put(why, "fix", json_textf("%c%s.", g_ascii_toupper(fix[2]), fix + 3));
 }
 
+/* `wherry resource` ends with the `why` of its job, whose fault is not mended in the component. */
+static void blame_job(json_t *why, const json_t *record) {
+    enum { BEFORE, JOB, SUMMARY, REST };
+    g_auto(GStrv) parts = g_regex_split_simple("(?ms)\\A.*^([a-z0-9.-]+) failed: ([^\\n]+)",
+                                               json_string_or(record, "logEnd", ""), 0, 0);
+    if (g_strv_length(parts) < REST)
+        return;
+    const char *fix = parts[REST] ? g_strrstr(parts[REST], "\n  Fix: ") : NULL;
+    g_autofree char *advice = fix ? g_strstrip(g_strdup(fix + strlen("\n  Fix: "))) : NULL;
+    json_put(why, "summary",
+             json_textf("%s ran the job %s, which failed: %s",
+                        json_string_or(record, "replica", ""), parts[JOB], parts[SUMMARY]));
+    json_put(why, "fix", json_text(advice));
+    json_t *evidence = json_array();
+    g_auto(GStrv) lines = g_strsplit(parts[REST] ? parts[REST] : "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        if (g_str_has_prefix(*line, "  | "))
+            json_array_append_new(evidence, json_text(*line + strlen("  | ")));
+    }
+    json_put(why, "evidence", evidence);
+}
+
 static void explain_step(json_t *why, const json_t *run, const json_t *suspects) {
     const json_t *progress = json_at(run, "status.progress");
     const char *cause = json_string_or(progress, "failure", REASON_STEP_FAILED);
@@ -73,6 +95,8 @@ static void explain_step(json_t *why, const json_t *run, const json_t *suspects)
         const char *fix = fix_for_step(&failure, record);
         if (fix)
             json_put(why, "fix", json_string(fix));
+        if (json_true_at(record, "runsWherry"))
+            blame_job(why, record);
     } else {
         say_message(why, cause, json_string_or(progress, "message", ""));
         json_put(why, "replica", json_incref(json_at(progress, "failedTask")));
