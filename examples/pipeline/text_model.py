@@ -5,6 +5,8 @@ Run this file to compile it. The model is that of ../shakespeare.
 
 import argparse
 import json
+import shutil
+import tempfile
 from pathlib import Path
 
 from kfp import compiler, dsl, kubernetes
@@ -13,8 +15,9 @@ TRAINER = Path(__file__).resolve().parent.parent / "shakespeare"
 WORK = "/mnt/shared"  # where the steps and the workers see the claim that they share
 
 
-@dsl.component(base_image="python:3.11")
-def prepare(source: str, code: dict[str, str], work: str, text: dsl.Output[dsl.Dataset]) -> None:
+def prepare(
+    source: str, work: str, code: dsl.EmbeddedInput[dsl.Dataset], text: dsl.Output[dsl.Dataset]
+) -> None:
     """Leaves the text and the trainer's code where the workers will find them."""
     import re
     import shutil
@@ -32,8 +35,8 @@ def prepare(source: str, code: dict[str, str], work: str, text: dsl.Output[dsl.D
     Path(text.path).write_text(clean, "utf-8")
     text.metadata["characters"] = len(clean)
     shutil.copyfile(text.path, Path(work, "text.txt"))
-    for name, content in code.items():
-        Path(work, name).write_text(content, "utf-8")
+    for file in Path(code.path).glob("*.py"):
+        shutil.copyfile(file, Path(work, file.name))
 
 
 def training_job(image: str, claim: str, steps: int) -> str:
@@ -96,7 +99,10 @@ def publish(model: dsl.Input[dsl.Model], release: dsl.Output[dsl.Model]) -> None
 
 def build(image: str) -> dsl.base_component.BaseComponent:
     """`image` has TensorFlow."""
-    code = {path.name: path.read_text("utf-8") for path in sorted(TRAINER.glob("*.py"))}
+    with tempfile.TemporaryDirectory() as code:
+        for file in TRAINER.glob("*.py"):
+            shutil.copy(file, code)
+        prepare_text = dsl.component(prepare, base_image="python:3.11", embedded_artifact_path=code)
 
     @dsl.container_component
     def train(claim: str, steps: int):  # type: ignore[no-untyped-def]  # noqa: ANN202
@@ -109,7 +115,7 @@ def build(image: str) -> dsl.base_component.BaseComponent:
         claim = kubernetes.CreatePVC(
             pvc_name_suffix="-text-model", access_modes=["ReadWriteOnce"], size="1Gi"
         ).outputs["name"]
-        prepared = prepare(source=text, code=code, work=WORK)
+        prepared = prepare_text(source=text, work=WORK)
         trained = train(claim=claim, steps=steps).after(prepared)
         evaluated = dsl.component(evaluate, base_image=image)(work=WORK).after(trained)
         for task in (prepared, evaluated):

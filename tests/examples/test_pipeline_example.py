@@ -14,7 +14,7 @@ def test_it_trains_on_two_workers_and_publishes(wherry):
     output = wherry("pipeline", "run", "text_model.yaml", *flags, timeout=8 * MINUTES).stdout
 
     assert sorted(re.findall(r"reading part (\d) of 2", output)) == ["1", "2"]
-    assert len(set(re.findall(r"held_out_loss=(\S+)", output))) == 1
+    assert len(set(re.findall(r"held_out_loss=([\d.]+)", output))) == 1
     wherry("cp", "text:publish/release", ".")
     card = json.loads((wherry.folder / "release" / "card.json").read_text())
     assert card["steps"] == 100
