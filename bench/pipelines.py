@@ -59,27 +59,27 @@ def timed_run(site: Installation, pipeline: BaseComponent, *flags: str) -> Calla
     return lambda: seconds(lambda: site.wherry("pipeline", "run", file, "--no-cache", *flags))
 
 
-def timed_script(site: Installation, commands: list[list[str]]) -> Callable[[], float]:
+def timed_script(site: Installation, lines: list[str]) -> Callable[[], float]:
     script = site.folder / "by-hand.sh"
-    script.write_text("\n".join(map(shlex.join, commands)))
+    script.write_text("\n".join(lines))
     return lambda: seconds(lambda: site.execute("sh", "-e", str(script)))
 
 
 def chain(site: Installation) -> None:
-    by_hand = timed_script(site, [["sh", "-c", "true"]] * STEPS)
+    by_hand = timed_script(site, ["sh -c true"] * STEPS)
     own, peer = medians(9, timed_run(site, chain_of_steps), by_hand)
     figures = f"{own / STEPS * 1000:.2f} ms a step against {peer / STEPS * 1000:.2f} ms"
     report(f"{STEPS} steps of true / a shell script", figures, own / peer, most=10)
 
 
-def executor_commands(site: Installation, component: BaseComponent) -> list[list[str]]:
+def executor_commands(site: Installation, component: BaseComponent) -> list[str]:
     container = component.component_spec.implementation.container
     outputs = {"outputFile": str(site.folder / "executor_output.json")}
     commands = []
     for number in range(COMPONENTS):
         given = json.dumps({"inputs": {"parameterValues": {"number": number}}, "outputs": outputs})
         words = [str(word) for word in container.command + container.args]
-        commands.append([given if word == "{{$}}" else word for word in words])
+        commands.append(shlex.join(given if word == "{{$}}" else word for word in words))
     return commands
 
 
@@ -89,15 +89,18 @@ def run_with_kfp_local(component: BaseComponent) -> None:
 
 
 def components(site: Installation) -> None:
-    # Neither peer installs anything: both use the kfp that is already here.
+    # Neither peer installs anything.
     bare = dsl.component(increment.python_func, base_image="python:3.11", install_kfp_package=False)
     local.init(local.SubprocessRunner(use_venv=False), pipeline_root=str(site.folder / "local"))
     run = timed_run(site, chain_of(increment))
     first = run()
+    # By hand in that same environment, since Python starts more slowly in a fuller one.
+    (cached,) = (site.folder / "home" / "environments").glob("*-*")
+    activate = f"PATH={shlex.quote(str(cached))}/bin:$PATH"
     own, by_hand, by_kfp = medians(
         5,
         run,
-        timed_script(site, executor_commands(site, bare)),
+        timed_script(site, [activate, *executor_commands(site, bare)]),
         lambda: seconds(lambda: run_with_kfp_local(bare)),
     )
     what = f"{COMPONENTS} Python components"

@@ -174,10 +174,15 @@ static void on_usage_read(json_t *usage, const GError *error, void *data) {
     json_put(record, "namespace", json_text(object_namespace(copy->batch->subject)));
     if (!error && !is_recorded(history, keeper, record)) {
         g_autofree char *text = json_compact(record);
-        if (database_write(history->database, &failure,
+        /* The pod stays until this is on disk, so a crash loses nothing. */
+        database_set_unhurried(history->database, true);
+        bool is_written =
+            database_write(history->database, &failure,
                            "INSERT INTO attempts VALUES (?, ?, ?) "
                            "ON CONFLICT (owner, id) DO UPDATE SET record = excluded.record",
-                           "sss", keeper, json_string_at(record, "id"), text))
+                           "sss", keeper, json_string_at(record, "id"), text);
+        database_set_unhurried(history->database, false);
+        if (is_written)
             tell(history, copy->batch->subject, record);
     }
     batch_release(copy->batch, failure);
@@ -308,6 +313,8 @@ static void forget_if_last(Batch *batch) {
     const json_t *owner = object_owner(pod);
     const Kind *kind = kind_of_job(pod);
     Cluster *cluster = batch->history->cluster;
+    if (kind && json_object_get(mirror_objects(batch->history->mirrors[kind->id]), keeper_of(pod)))
+        return;
     if (kind)
         cluster->get(cluster, (Ref){kind->id, object_namespace(pod), json_string_at(owner, "name")},
                      on_owner_read, pod_task_new(batch));

@@ -9,6 +9,10 @@ bool is_run(const json_t *object) {
     return json_is_at(object, "kind", "Run");
 }
 
+bool is_run_pod(const json_t *pod) {
+    return json_is_at(object_owner(pod), "kind", "Run");
+}
+
 bool run_awaits_retry(const json_t *run) {
     return is_run(run) && json_is_at(run, "status.progress.state", "Failed") &&
            json_integer_or(run, "spec.retries", 0) >

@@ -11,6 +11,7 @@
 #define REASON_POD_FAILED "PodFailed"
 
 bool is_run(const json_t *object);
+bool is_run_pod(const json_t *pod);
 
 /* True from when a failed run is asked to try again until its controller has begun. */
 bool run_awaits_retry(const json_t *run);

@@ -9,6 +9,8 @@
 /* Twice the size at which SQLite starts to reuse its journal, and the size that it cuts it to. */
 enum { JOURNAL_RESERVE = 8 << 20 };
 
+enum { UNHURRIED_MS = 8 };
+
 typedef struct {
     CommitDone done;
     void *data;
@@ -20,6 +22,8 @@ struct Database {
     GArray *waiters;
     GError *failure;
     guint commit_source;
+    bool is_commit_due; /* on the next turn */
+    bool is_unhurried;
     void (*forget)(void *data);
     void *forget_data;
 };
@@ -70,14 +74,24 @@ static void note_failure(Database *database) {
               sqlite3_errmsg(database->connection), full ? "; free some disk space" : "");
 }
 
+static sqlite3_stmt *statement_of(Database *database, const char *sql) {
+    sqlite3_stmt *statement = g_hash_table_lookup(database->statements, sql);
+    if (!statement && sqlite3_prepare_v3(database->connection, sql, -1, SQLITE_PREPARE_PERSISTENT,
+                                         &statement, NULL) == SQLITE_OK)
+        g_hash_table_insert(database->statements, (void *)sql, statement);
+    return statement;
+}
+
 static void execute(Database *database, const char *sql) {
-    if (sqlite3_exec(database->connection, sql, NULL, NULL, NULL) != SQLITE_OK)
+    g_autoptr(Rows) statement = statement_of(database, sql);
+    if (!statement || sqlite3_step(statement) != SQLITE_DONE)
         note_failure(database);
 }
 
 static gboolean commit(void *data) {
     Database *database = data;
     database->commit_source = 0;
+    database->is_commit_due = false;
     if (in_transaction(database) && !database->failure)
         execute(database, "COMMIT");
     if (in_transaction(database))
@@ -99,8 +113,17 @@ static gboolean commit(void *data) {
 }
 
 static void schedule_commit(Database *database) {
-    if (!database->commit_source)
-        database->commit_source = g_idle_add_full(G_PRIORITY_DEFAULT, commit, database, NULL);
+    if (database->is_commit_due || (database->is_unhurried && database->commit_source))
+        return;
+    g_clear_handle_id(&database->commit_source, g_source_remove);
+    database->is_commit_due = !database->is_unhurried;
+    database->commit_source = database->is_unhurried
+                                  ? g_timeout_add(UNHURRIED_MS, commit, database)
+                                  : g_idle_add_full(G_PRIORITY_DEFAULT, commit, database, NULL);
+}
+
+void database_set_unhurried(Database *database, bool is_unhurried) {
+    database->is_unhurried = is_unhurried;
 }
 
 void database_close(Database *database) {
@@ -118,14 +141,8 @@ void database_close(Database *database) {
 
 static sqlite3_stmt *prepare(Database *database, const char *sql, const char *types,
                              va_list arguments) {
-    sqlite3_stmt *statement = g_hash_table_lookup(database->statements, sql);
-    if (!statement) {
-        if (sqlite3_prepare_v3(database->connection, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement,
-                               NULL) != SQLITE_OK)
-            return NULL;
-        g_hash_table_insert(database->statements, (void *)sql, statement);
-    }
-    for (int i = 0; types[i]; i++) {
+    sqlite3_stmt *statement = statement_of(database, sql);
+    for (int i = 0; statement && types[i]; i++) {
         if (types[i] == 'i')
             sqlite3_bind_int64(statement, i + 1, va_arg(arguments, gint64));
         else

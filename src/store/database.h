@@ -34,5 +34,9 @@ const char *rows_text(Rows *rows, int column);
 typedef void (*CommitDone)(const GError *error, void *data);
 void database_after_commit(Database *database, CommitDone done, void *data);
 
+/* While this is set, writes and waits do not hasten the commit: they join the next that another
+ * needs, or one a few milliseconds on. For what holds nothing up. Clear it before returning. */
+void database_set_unhurried(Database *database, bool is_unhurried);
+
 /* Called as soon as a transaction has been undone, before any CommitDone. */
 void database_on_rollback(Database *database, void (*forget)(void *data), void *data);

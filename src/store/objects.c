@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "model/object.h"
+#include "model/run.h"
 
 /* What Wherry adds to an object that was just under the limit must still fit. */
 enum { STATUS_ALLOWANCE = 1 << 20 };
@@ -86,7 +87,9 @@ static char *key_of(KindId kind, const char *namespace, const char *name) {
 static void keep_if_busy(Objects *objects, KindId kind, const char *key, Stored stored) {
     bool changes_often =
         kind == KIND_POD || kind == KIND_POD_GROUP || kind_owns_pods(kind_get(kind));
-    if (kind == KIND_NAMESPACE || (changes_often && !object_is_settled(kind, stored.value))) {
+    /* A step's pod is deleted as soon as it has finished. */
+    if (kind == KIND_NAMESPACE || (changes_often && !object_is_settled(kind, stored.value)) ||
+        (kind == KIND_POD && is_run_pod(stored.value))) {
         Stored shared = stored_share(stored);
         g_hash_table_replace(objects->busy, g_strdup(key), g_memdup2(&shared, sizeof shared));
     } else {

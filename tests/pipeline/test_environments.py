@@ -26,7 +26,9 @@ def wheel(wherry, name):
 
 
 def installing(packages, first="true"):
-    return ["sh", "-c", f'{first}; python3 -m pip install --no-index {packages} && "$0" "$@"']
+    """A command's start, as kfp writes it. With no packages it spares itself pip."""
+    install = f"python3 -m pip install --no-index {packages}" if packages else ": pip install"
+    return ["sh", "-c", f'{first}; PIP_DISABLE_PIP_VERSION_CHECK=1 {install} && "$0" "$@"']
 
 
 def has(*modules):
@@ -93,7 +95,7 @@ def test_a_failed_install_is_explained_and_leaves_nothing(wherry):
 @pytest.mark.parametrize("is_killed", [False, True], ids=["stopped", "killed"])
 def test_a_build_that_is_cut_short_is_never_used(wherry, is_killed):
     go, begun = wherry.folder / "go", wherry.folder / "begun"
-    prelude = ["sh", "-c", f'touch {begun}; {gate(go)}; : pip install && "$0" "$@"']
+    prelude = installing("", f"touch {begun}; {gate(go)}")
     run = start_steps(wherry, a=step("true", IMAGE, prelude=prelude))
     until(begun.exists)
     if is_killed:

@@ -17,6 +17,7 @@
 #include "cluster/local/seed.h"
 #include "cluster/local/watch.h"
 #include "model/patch.h"
+#include "model/run.h"
 #include "model/storage.h"
 
 typedef struct {
@@ -56,6 +57,17 @@ static void reply(Cluster *cluster, json_t *result, GError *error, ClusterDone d
     Reply *pending = g_new(Reply, 1);
     *pending = (Reply){result, error, done, data};
     database_after_commit(local_of(cluster)->database, deliver, pending);
+}
+
+static gboolean deliver_when_idle(void *data) {
+    deliver(NULL, data);
+    return G_SOURCE_REMOVE;
+}
+
+/* The same for what rests on files alone. */
+static void reply_of_files(json_t *result, GError *error, ClusterDone done, void *data) {
+    g_idle_add_full(G_PRIORITY_DEFAULT, deliver_when_idle,
+                    g_memdup2(&(Reply){result, error, done, data}, sizeof(Reply)), NULL);
 }
 
 static void get(Cluster *cluster, Ref ref, ClusterDone done, void *data) {
@@ -127,7 +139,7 @@ static json_t *create_step(Local *local, json_t *object, GError **error) {
 static void create(Cluster *cluster, KindId kind, json_t *object, WriteFlags flags,
                    ClusterDone done, void *data) {
     GError *error = NULL;
-    bool is_step = kind == KIND_POD && !flags && json_is_at(object_owner(object), "kind", "Run");
+    bool is_step = kind == KIND_POD && !flags && is_run_pod(object);
     json_t *created =
         is_step ? create_step(local_of(cluster), object, &error)
                 : registry_create(local_of(cluster)->objects, kind, object, flags, &error);
@@ -141,21 +153,32 @@ static void update(Cluster *cluster, KindId kind, json_t *object, WriteFlags fla
     reply(cluster, updated, error, done, data);
 }
 
+/* Clearing away a step that has finished can share the next step's commits. */
+static bool is_spent_step(Cluster *cluster, Ref ref) {
+    json_auto_t *pod =
+        ref.kind == KIND_POD ? registry_get(local_of(cluster)->objects, ref, NULL) : NULL;
+    return pod && is_run_pod(pod) && pod_is_finished(pod);
+}
+
 static void patch(Cluster *cluster, Ref ref, json_t *changes, ClusterDone done, void *data) {
     Objects *objects = local_of(cluster)->objects;
     GError *error = NULL;
     json_auto_t *current = registry_get(objects, ref, &error);
     json_auto_t *changed =
         current ? patch_apply(kind_get(ref.kind), PATCH_MERGE, current, changes, &error) : NULL;
+    database_set_unhurried(local_of(cluster)->database, is_spent_step(cluster, ref));
     json_t *updated = changed ? registry_update(objects, ref.kind, changed, 0, &error) : NULL;
     reply(cluster, updated, error, done, data);
+    database_set_unhurried(local_of(cluster)->database, false);
 }
 
 static void remove_object(Cluster *cluster, Ref ref, const Deletion *deletion, ClusterDone done,
                           void *data) {
     GError *error = NULL;
+    database_set_unhurried(local_of(cluster)->database, is_spent_step(cluster, ref));
     json_t *last = registry_delete(local_of(cluster)->objects, ref, deletion, &error);
     reply(cluster, last, error, done, data);
+    database_set_unhurried(local_of(cluster)->database, false);
 }
 
 /* A second name for the same file costs no space, and grows as the shim writes. */
@@ -167,7 +190,7 @@ static void save_log(Cluster *cluster, AttemptRef attempt, const char *path, Clu
      * symbolic one, which lasts as long as the pod. */
     if (link(log, path) != 0 && errno != EEXIST && errno != ENOENT && symlink(log, path) != 0)
         error_set_errno(&error, "cannot keep the log %s", path);
-    reply(cluster, error ? NULL : json_object(), error, done, data);
+    reply_of_files(error ? NULL : json_object(), error, done, data);
 }
 
 static void read_usage(Cluster *cluster, AttemptRef attempt, ClusterDone done, void *data) {
@@ -178,7 +201,7 @@ static void read_usage(Cluster *cluster, AttemptRef attempt, ClusterDone done, v
             ? json_pack("{s:I, s:f}", "peakMemory", (json_int_t)claim_number(claim, "peak"),
                         "cpuSeconds", (double)claim_number(claim, "cpu") / (double)SECOND)
             : json_object();
-    reply(cluster, usage, NULL, done, data);
+    reply_of_files(usage, NULL, done, data);
 }
 
 static void reserve(Cluster *cluster, const json_t *owner, const json_t *wanted, ClusterDone done,
@@ -235,7 +258,7 @@ static void read_results(Cluster *cluster, const json_t *pod, ClusterDone done, 
     GError *error = NULL;
     json_t *results = results_read_if_quick(pod, &error);
     if (results || error)
-        reply(cluster, results, error, done, data);
+        reply_of_files(results, error, done, data);
     else
         reply_from_thread(results_read, pod, done, data);
 }
@@ -244,7 +267,7 @@ static void find_artifacts(Cluster *cluster, const json_t *run, const json_t *ur
                            ClusterDone done, void *data) {
     enum { MOST_AT_ONCE = 64 };
     if (json_array_size(uris) <= MOST_AT_ONCE)
-        reply(cluster, artifacts_find(uris, NULL), NULL, done, data);
+        reply_of_files(artifacts_find(uris, NULL), NULL, done, data);
     else
         reply_from_thread(artifacts_find, uris, done, data);
 }

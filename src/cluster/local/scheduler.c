@@ -28,6 +28,7 @@ struct Scheduler {
     GHashTable *pods;   /* unfinished ones, by uid */
     GHashTable *groups; /* by namespace and name */
     guint64 arrivals;
+    guint unbound; /* of those pods */
     guint retry_source;
     bool pass_is_due;
     bool pass_is_under_way; /* until its writes are committed, and so known to the next */
@@ -62,11 +63,12 @@ static char *group_key(const json_t *object, const char *name) {
 
 static void note_pod(Scheduler *scheduler, json_t *object, bool removed) {
     bool bound = json_at(object, "spec.nodeName") != NULL;
+    KnownPod *pod = g_hash_table_lookup(scheduler->pods, object_uid(object));
+    scheduler->unbound -= pod && !pod->placement.bound;
     if (removed || pod_is_finished(object) || (!bound && object_is_deleting(object))) {
         g_hash_table_remove(scheduler->pods, object_uid(object));
         return;
     }
-    KnownPod *pod = g_hash_table_lookup(scheduler->pods, object_uid(object));
     if (!pod) {
         pod = g_new0(KnownPod, 1);
         pod->placement.rank = rank_of(scheduler, object);
@@ -76,6 +78,7 @@ static void note_pod(Scheduler *scheduler, json_t *object, bool removed) {
         g_hash_table_insert(scheduler->pods, g_strdup(object_uid(object)), pod);
     }
     pod->placement.bound = bound;
+    scheduler->unbound += !bound;
     pod->placement.is_leaving = object_is_deleting(object);
     json_decref(pod->object);
     pod->object = json_incref(object);
@@ -266,7 +269,8 @@ static void on_change(const StoreChange *change, void *data) {
         note_group(scheduler, change->after, change->removed);
     else
         return;
-    request_pass(scheduler);
+    if (scheduler->unbound > 0)
+        request_pass(scheduler);
 }
 
 Scheduler *scheduler_new(Database *database, Objects *objects, const Machine *machine,
