@@ -109,6 +109,14 @@ def test_a_loops_outputs_are_gathered_in_order(server):
     assert run.output("both", "out") == '["3","1"] [{"a":1},{"a":2}]'
 
 
+def test_a_skipped_tasks_output_is_empty_and_meets_no_condition(server):
+    out = "{{tasks.a.outputs.parameters.out}}"
+    tasks = task(when="1 > 2"), task("b", f"<{out}>"), task("c", when=f"{out} < 1")
+    run = finish_run(server, write(server, workflow(*tasks)))
+    assert run.output("b", "out") == "<>"
+    assert run.tasks()["c"]["state"] == "Skipped"
+
+
 def test_the_entrypoint_may_be_a_step(server):
     lone = workflow(entrypoint="say", arguments={"parameters": [{"name": "text"}]})
     run = finish_run(server, write(server, lone), parameters={"text": "alone"})

@@ -159,6 +159,8 @@ json_t *flow_inputs(View *view, GError **error) {
     if (!should_run(view, error))
         return NULL;
     json_auto_t *inputs = json_object();
+    /* Argo starts the task all the same, and pipelines that join two branches rely on that. */
+    view->blanks_skipped = true;
     give_final_status(view, inputs);
     EACH_ITEM(declared, json_at(template, "inputs.parameters")) {
         if (!give_parameter(view, declared, inputs, error))

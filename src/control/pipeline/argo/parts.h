@@ -28,6 +28,7 @@ typedef struct {
     const Occasion *occasion; /* with `template` */
     json_t *used;             /* only in a rehearsal: the set of the tasks referred to */
     gint64 bytes;             /* substituted so far */
+    bool blanks_skipped;      /* an output parameter of a skipped task is empty text */
 } View;
 
 static inline const json_t *workflow_spec(const Pipeline *pipeline) {

@@ -129,8 +129,9 @@ static char *task_value(View *view, const char *reference, GError **error) {
     const json_t *outcome = outcome_of(view, reference, &task, &rest);
     if (outcome && text_is(rest, "status"))
         return g_strdup(json_string_at(outcome, "state"));
-    const json_t *value = output_of(view, reference, "parameters", error);
-    return value ? value_text(value) : NULL;
+    bool may_lack = view->blanks_skipped && !view->used;
+    const json_t *value = output_of(view, reference, "parameters", may_lack ? NULL : error);
+    return value ? value_text(value) : may_lack ? g_strdup("") : NULL;
 }
 
 static char *find_value(View *view, const char *name, GError **error) {
