@@ -244,6 +244,7 @@ def test_results_outlast_the_server_and_signals_reach_the_command(
     log = "logs", pods["gives"], "-c", "wherry-collect", "-n", namespace
     until(lambda: "trying again" in cluster.kubectl(*log, check=False))
     server.serve()
+    run.server = server.status()
     until(lambda: run.tasks()["gives"]["state"] == "Succeeded")
     assert (run.output("gives", "x"), run.tasks()["gives"]["pod"]) == ("5", pods["gives"])
     wherry("pipeline", "terminate", "steady")
