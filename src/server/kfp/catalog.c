@@ -95,6 +95,8 @@ static json_t *create_version(Errand *errand, json_t *draft, const json_t *pipel
     json_put(draft, "spec.pipeline", json_string(object_uid(pipeline)));
     object_set_label(draft, LABEL_PIPELINE, object_uid(pipeline));
     object_set_owner(draft, pipeline);
+    /* On a cluster this takes a right to the pipeline's finalizers, which editors lack. */
+    json_object_del(object_owner(draft), "blockOwnerDeletion");
     return create_unique(errand, KIND_PIPELINE_VERSION, draft, pipeline);
 }
 
