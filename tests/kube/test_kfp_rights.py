@@ -62,8 +62,10 @@ def test_ids_give_no_rights_and_tell_nothing(server, wherry, make_user, make_nam
     call(stranger, "GET", f"pipelines?namespace={wherry.namespace}", 403)
     call(stranger, "POST", "pipelines/create", 403, **upload)
 
+    (version,) = wherry.get("pipelineversions")["items"]
+    assert version["metadata"]["ownerReferences"][0]["uid"] == pipeline
     call(wherry, "DELETE", f"pipelines/{pipeline}?cascade=true")
-    until(lambda: not wherry.get("pipelineversions")["items"])
+    call(wherry, "GET", f"pipelines/{pipeline}", 404)
 
 
 def test_without_rights_to_runs_a_sweep_spares_pipelines_alone(

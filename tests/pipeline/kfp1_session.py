@@ -99,7 +99,7 @@ def read_results(ended):
 def terminate():
     run = client.create_run_from_pipeline_func(guarded, {}, "stopped", "Old")
     subprocess.run(
-        ["sh", "-c", "until [ -e attempts ]; do sleep 0.02; done"], check=True, timeout=60
+        ["sh", "-c", "until [ -s attempts ]; do sleep 0.02; done"], check=True, timeout=60
     )
     client.runs.terminate_run(run.run_id)
     assert run.wait_for_run_completion(100).run.status == "Failed"

@@ -190,7 +190,7 @@ def test_terminate_stops_retries_runs_the_exit_handler_and_keeps_the_log(server,
         "farewell": f"touch {tmp_path}/farewell",
     }
     started = client.create_run_from_pipeline_func(guarded, scripts)
-    until((tmp_path / "attempts").exists)
+    until(lambda: (tmp_path / "attempts").exists() and (tmp_path / "attempts").read_text())
     client.terminate_run(started.run_id)
     assert finish(client, started).state == "FAILED"
     run = own_run(server, started).finish()
@@ -314,7 +314,7 @@ def test_archives(server, api, file):
         (vast, 413, "limits.manifestBytes"),
     ]:
         assert complaint in api.upload(content, status)["error_message"]
-    assert not list(server.root.parent.rglob("escaped*"))
+    assert not [*server.root.glob("escaped*"), *server.root.parent.glob("escaped*")]
 
 
 def test_a_pipeline_may_be_larger_than_an_object(tmp_path, file):

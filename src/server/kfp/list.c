@@ -84,7 +84,8 @@ static json_t *token_after(json_t *order, const Entry *last) {
 }
 
 static int compare_entries(const void *a, const void *b, void *direction) {
-    return *(int *)direction * strcmp(((const Entry *)a)->rank, ((const Entry *)b)->rank);
+    int order = strcmp(((const Entry *)a)->rank, ((const Entry *)b)->rank);
+    return *(int *)direction * order;
 }
 
 /* `direction` becomes 1 or -1. */
