@@ -56,6 +56,13 @@ static bool find_source(const Place *place, const Sort *sort, const char *name,
     *type = g_str_has_prefix(key, CHANNEL_PREFIX) ? NULL : json_object_get(inputs, key);
     if (json_object_get(inputs, key))
         return true;
+    if (g_str_has_prefix(name, CHANNEL_PREFIX))
+        return kfp_refuse(
+            error,
+            "needs %.100s, which kfp's compiler did not pass into %s, as happens when "
+            "a loop's item is unused or is in an f-string; pass the item, or its key, "
+            "to a component as it is",
+            name + strlen(CHANNEL_PREFIX), place->group->name);
     g_autofree char *hint = suggest_key(key, inputs, sort->name);
     return kfp_refuse(error, "takes its input %.100s from %.100s, which is no input of %s; %s",
                       name, key, place->group->name, hint);
@@ -90,7 +97,9 @@ static bool check_type(const char *name, const json_t *declared, const json_t *s
 /* The compiler adds inputs of its own, so only a misspelling of one that is left out is refused. */
 static bool check_spelling(const char *name, const json_t *given, const json_t *declared,
                            GError **error) {
-    if (json_object_get(declared, name) || g_str_has_prefix(name, CHANNEL_PREFIX))
+    enum { MOST_COMPARED = 200 };
+    if (json_object_get(declared, name) || g_str_has_prefix(name, CHANNEL_PREFIX) ||
+        json_object_size(declared) > MOST_COMPARED)
         return true;
     EACH_FIELD(known, definition, declared) {
         if (!json_object_get(given, known) && text_nearest(name, WORDS(known)))

@@ -180,7 +180,10 @@ static json_t *pod_new(Filling *filling, const json_t *given, GError **error) {
     if (!add_resources(filling, json_at(given, "resources"), kfp_main_container(pod), error) ||
         !add_variables(filling, json_at(given, "env"), kfp_main_container(pod), error))
         return NULL;
-    const json_t *platform = json_at(filling->task->template->source, "notes.platform");
+    const json_t *notes = json_at(filling->task->template->source, "notes");
+    if (!kfp_platform_check(json_at(notes, "platformInputs"), filling->occasion.inputs, error))
+        return NULL;
+    const json_t *platform = json_at(notes, "platform");
     if (platform) {
         kfp_platform_apply(platform, filling->occasion.inputs, pod);
         kfp_placement_apply(platform, filling->occasion.inputs, pod);

@@ -33,11 +33,8 @@ static json_t *final_status(const Scope *scope, const char *producer) {
                  json_textf("%s: %s", json_string_or(first, "task", producer),
                             json_string_or(first, "message", "did not finish")));
     }
-    /* Upstream's runs are named for their pipeline, and exit handlers look for that name here. */
-    const char *run = scope->run->name, *pipeline = scope->run->pipeline->name;
     return json_pack("{s:s, s:o, s:s, s:o}", "state", state, "pipelineJobResourceName",
-                     strstr(run, pipeline) ? json_text(run) : json_textf("%s/%s", pipeline, run),
-                     "pipelineTaskName", producer, "error", fault);
+                     kfp_resource_name(scope->run), "pipelineTaskName", producer, "error", fault);
 }
 
 const Sort KFP_PARAMETERS = {"parameters", "componentInputParameter", "taskOutputParameter",

@@ -66,6 +66,9 @@ json_t *kfp_select(const char *selector, const json_t *value, GError **error);
 /* placeholders.c */
 bool kfp_has_placeholder(const json_t *value);
 
+/* The run's name, made to begin with its pipeline's, which components count on. New. */
+json_t *kfp_resource_name(const RunFacts *run);
+
 /* Fills in the strings of a constant, and leaves as text what it does not know. */
 json_t *kfp_fill_constant(Filling *filling, json_t *constant, GError **error);
 char *kfp_fill_text(Filling *filling, const char *text, GError **error);
@@ -94,6 +97,9 @@ bool kfp_try_step(const Pipeline *pipeline, const Task *task, GError **error);
 /* Names each setting of `platform` that comes from a parameter, and returns them as a task's
  * inputs. */
 json_t *kfp_platform_take_inputs(json_t *platform);
+
+/* Whether the values that those inputs have come to are of the right types. */
+bool kfp_platform_check(const json_t *sources, const json_t *inputs, GError **error);
 
 /* The value of such a setting, or of a constant one. Borrowed; NULL if it has none. */
 json_t *kfp_platform_value(const json_t *setting, const json_t *inputs);

@@ -87,11 +87,15 @@ static json_t *artifact_part(Filling *filling, const Port *port) {
     return text_is(port->field, "path") ? json_text(path) : NULL;
 }
 
+json_t *kfp_resource_name(const RunFacts *run) {
+    g_autofree char *prefix = g_strconcat(run->pipeline->name, "-", NULL);
+    return json_textf("%s%s", g_str_has_prefix(run->name, prefix) ? "" : prefix, run->name);
+}
+
 static json_t *run_fact(const Filling *filling, const char *name) {
     const RunFacts *run = filling->occasion.run;
     const char *const FACTS[][2] = {
         {".pipeline_job_name", run->display_name ? run->display_name : run->name},
-        {".pipeline_job_resource_name", run->name},
         {".pipeline_job_uuid", run->uid},
         {".pipeline_task_name", filling->task->name},
         {".pipeline_root", run->root},
@@ -101,6 +105,8 @@ static json_t *run_fact(const Filling *filling, const char *name) {
         if (text_is(name, FACTS[i][0]))
             return json_text(FACTS[i][1]);
     }
+    if (text_is(name, ".pipeline_job_resource_name"))
+        return kfp_resource_name(run);
     if (text_is(name, ".pipeline_task_uuid") && filling->occasion.task_id)
         return json_textf("%s-%s", run->uid, filling->occasion.task_id);
     if (text_is(name, ".pipeline_job_create_time_utc"))

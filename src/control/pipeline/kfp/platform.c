@@ -41,6 +41,21 @@ json_t *kfp_platform_take_inputs(json_t *platform) {
     return inputs;
 }
 
+bool kfp_platform_check(const json_t *sources, const json_t *inputs, GError **error) {
+    EACH_FIELD(name, source, sources) {
+        const json_t *value = entry_at(inputs, "parameters", name);
+        bool is_name = strstr(name, "NameParameter") != NULL;
+        bool takes_list = !is_name && !g_str_has_prefix(name, "node");
+        if (!value || (is_name ? json_is_string(value) : json_is_object(value)) ||
+            (takes_list && json_is_array(value)))
+            continue;
+        g_autofree char *given = kfp_value_describe(value);
+        return kfp_refuse(error, "is given %s for its %s; give it %s", given, name,
+                          is_name ? "a name" : "a dict");
+    }
+    return true;
+}
+
 json_t *kfp_platform_value(const json_t *setting, const json_t *inputs) {
     const char *name = json_string_at(setting, "input");
     return name ? entry_at(inputs, "parameters", name) : json_at(setting, "runtimeValue.constant");
