@@ -45,6 +45,7 @@ subdir('src')
 executable('wherry', 'src/app/main.c', dependencies: app_layer, install: true)
 subdir('tests/unit')
 subdir('tests/controller')
+subdir('tests/pipeline')
 
 # scripts/test-cluster builds this for itself. Here it is only checked, like all other C.
 static_library('stand-in-bind', 'tests/cluster/stand_in_bind.c')

@@ -2,6 +2,8 @@
 
 import inspect
 import json
+import os
+import subprocess
 import textwrap
 import uuid
 from functools import cached_property
@@ -9,9 +11,10 @@ from pathlib import Path
 
 import kfp
 import requests
+import yaml
 from kfp import dsl
 
-from harness import ROOT, until
+from harness import PROGRAM, ROOT, until
 
 KFP1_PYTHON = ROOT / ".venv" / "kfp1" / "bin" / "python"
 
@@ -58,6 +61,30 @@ def compile_kfp1(wherry, source, *functions, suffix=".yaml"):
     text = "\n".join([textwrap.dedent(source), "from kfp.compiler import Compiler", *calls])
     wherry.execute([KFP1_PYTHON, wherry.write(f"{stem}.py", text)])
     return files
+
+
+def package_of(file):
+    """A compiled kfp 2 file, as the server holds it."""
+    return dict(
+        zip(["pipeline_spec", "platform_spec"], yaml.safe_load_all(file.read_text()), strict=False)
+    )
+
+
+def rehearse(packages):
+    """What rehearse.c, which starts no step, makes of each."""
+    # Jansson is not instrumented, so its use of a freed value shows only if that is overwritten.
+    checks = {"ASAN_OPTIONS": "max_free_fill_size=256", "G_DEBUG": "fatal-criticals"}
+    result = subprocess.run(
+        [PROGRAM.parent / "tests" / "pipeline" / "rehearse"],
+        input="".join(json.dumps(package) + "\n" for package in packages),
+        env=os.environ | checks | {"G_SLICE": "always-malloc"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    answers = [json.loads(line) for line in result.stdout.split("\n")[:-1]]
+    assert (result.returncode, result.stderr) == (0, ""), f"after {len(answers)} packages"
+    return answers
 
 
 def kfp_client(wherry):

@@ -34,11 +34,20 @@ static void test_parse_refuses_duplicates(void) {
     assert_contains(error->message, "line 2");
 }
 
+static void test_numbers_are_exact_and_short(void) {
+    static const char TEXT[] = "[0.1,-2.0,0.30000000000000004,0.7999999999999999,1e-7,1e300,12,"
+                               "\"0.10000000000000001 \\\" 2.50\\\\\",{\"1.50\":0.7}]";
+    json_auto_t *value = json_parse(TEXT, sizeof TEXT - 1, NULL);
+    g_autofree char *text = json_compact(value);
+    g_assert_cmpstr(text, ==, TEXT);
+}
+
 int main(int argc, char **argv) {
     tests_start(&argc, &argv);
     g_test_add_func("/json/readers-accept-anything", test_readers_accept_anything);
     g_test_add_func("/json/edits-spare-shared-values", test_edits_spare_shared_values);
     g_test_add_func("/json/text-from-any-bytes", test_text_from_any_bytes);
     g_test_add_func("/json/parse-refuses-duplicates", test_parse_refuses_duplicates);
+    g_test_add_func("/json/numbers-are-exact-and-short", test_numbers_are_exact_and_short);
     return g_test_run();
 }

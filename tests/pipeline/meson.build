@@ -1,0 +1,1 @@
+executable('rehearse', 'rehearse.c', dependencies: control_layer)
