@@ -35,6 +35,25 @@ static void test_one_turn_is_one_commit(void) {
     g_assert_false(g_main_context_pending(NULL));
 }
 
+static void test_unhurried_writes(void) {
+    int commits = 0;
+    g_auto(Scratch) scratch = scratch_new();
+    sqlite3_commit_hook(connection_of(&scratch), count_commit, &commits);
+    for (int port = 0; port < 2; port++) {
+        database_set_unhurried(scratch.database, port == 0);
+        g_assert_true(add_port(&scratch, port));
+    }
+    g_main_context_iteration(NULL, FALSE);
+    g_assert_cmpint(commits, ==, 1);
+
+    database_set_unhurried(scratch.database, true);
+    g_assert_true(add_port(&scratch, 2));
+    database_set_unhurried(scratch.database, false);
+    while (commits < 2)
+        g_main_context_iteration(NULL, TRUE);
+    g_assert_false(g_main_context_pending(NULL));
+}
+
 static void test_commits_are_synced(void) {
     enum { FULL = 2 };
     g_auto(Scratch) scratch = scratch_new();
@@ -132,6 +151,7 @@ static void test_a_damaged_file(void) {
 int main(int argc, char **argv) {
     tests_start(&argc, &argv);
     g_test_add_func("/database/one-turn-is-one-commit", test_one_turn_is_one_commit);
+    g_test_add_func("/database/unhurried-writes", test_unhurried_writes);
     g_test_add_func("/database/commits-are-synced", test_commits_are_synced);
     g_test_add_func("/database/a-failed-write-undoes-all", test_a_failed_write_undoes_all);
     g_test_add_func("/database/a-failed-commit-is-reported", test_a_failed_commit_is_reported);
