@@ -8,9 +8,13 @@ enum { MAX_KEY = 128 };
 
 /* Copies the first key of `path`, and returns the rest, or NULL after the last key. */
 static const char *next_key(const char *path, char key[MAX_KEY]) {
-    size_t length = strcspn(path, ".");
-    g_strlcpy(key, path, MIN(length + 1, MAX_KEY));
-    return path[length] ? path + length + 1 : NULL;
+    size_t length = 0;
+    for (; *path && *path != '.'; path++) {
+        if (length < MAX_KEY - 1)
+            key[length++] = *path;
+    }
+    key[length] = '\0';
+    return *path ? path + 1 : NULL;
 }
 
 json_t *json_at(const json_t *root, const char *path) {
