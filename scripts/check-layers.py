@@ -24,7 +24,7 @@ LAYERS = [
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 LIBC_HEADER = re.compile(
-    r"(sys|linux|net|netinet|arpa)/\w+\.h|(assert|ctype|dirent|errno|fcntl|grp|inttypes|limits"
+    r"(sys|linux|net|netinet|arpa)/\w+\.h|(assert|ctype|dirent|errno|fcntl|ftw|grp|inttypes|limits"
     r"|malloc|math|poll|pty|pwd|sched|signal|spawn|std\w+|strings?|termios|time|unistd)\.h"
 )
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-sys.path[:0] = [str(Path(__file__).parent.parent / name) for name in ("cluster", "pipeline")]
+sys.path.insert(0, str(Path(__file__).parent.parent / "cluster"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "pipeline"))
 
 from cluster_harness import Cluster, running_cluster
 from kube_harness import ClusterServer, ClusterUser, install, make_wherry_image, write_kubeconfig

@@ -38,7 +38,8 @@ use = shell(
     "use",
     """
     test -d "$data/empty"
-    printf '%s %s %s' "$(cat "$data"/deep/*)" "$(wc -c < "$data/zeros")" "$item" | tee "$note" >"$out"
+    printf '%s %s %s' "$(cat "$data"/deep/*)" "$(wc -c < "$data/zeros")" "$item" > "$out"
+    cp "$out" "$note"
     """,
     data=dsl.Input[dsl.Dataset],
     item=int,
@@ -64,7 +65,7 @@ def start(wherry, pipeline, name, **parameters):
 
 
 def workflow(wherry, **templates):
-    """Each template is a task, which takes its `task` entry along. As in kfp 1, there is an account."""
+    """Each template is a task, with the fields of its `task`. The account is what kfp 1 names."""
     tasks = [{"name": k, "template": k, **v.pop("task", {})} for k, v in templates.items()]
     listed = [{"name": name, **template} for name, template in templates.items()]
     spec = {"entrypoint": "all", "serviceAccountName": "pipeline-runner"}
@@ -353,6 +354,7 @@ def test_older_crds_and_roles_run_jobs_quietly_until_they_are_upgraded(
     finally:
         cluster.kubectl("apply", "-k", DEPLOY / "crds")
     until(lambda: "lacks the roles for pipelines" in submit(wherry, file, status=1).stderr)
+    assert "lacks the roles" in submit(wherry, file, "-n", "default", status=1).stderr
     assert "trouble" not in server.status()["cluster"]
     assert server.running.stderr.splitlines()[1:] == []
 
