@@ -98,7 +98,7 @@ def components(site: Installation) -> None:
     (cached,) = (site.folder / "home" / "environments").glob("*-*")
     activate = f"PATH={shlex.quote(str(cached))}/bin:$PATH"
     own, by_hand, by_kfp = medians(
-        5,
+        9,
         run,
         timed_script(site, [activate, *executor_commands(site, bare)]),
         lambda: seconds(lambda: run_with_kfp_local(bare)),

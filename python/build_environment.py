@@ -319,9 +319,11 @@ def make_movable_layer(layer: Path, built: Path) -> None:
     shutil.rmtree(layer / "include", ignore_errors=True)
     for script in (layer / "bin").glob("[aA]ctivate*"):
         script.unlink()
+    pip = built / "layer-pip"
+    pip.write_text('#!/bin/sh\nexec "${0%/*}/python" -m pip "$@"\n')
+    pip.chmod(0o555)
     for name in ("pip", "pip3"):
-        (layer / "bin" / name).write_text('#!/bin/sh\nexec "${0%/*}/python" -m pip "$@"\n')
-        (layer / "bin" / name).chmod(0o755)
+        (layer / "bin" / name).symlink_to(pip)
     with contextlib.suppress(FileExistsError):
         (layer / "bin/python{}.{}".format(*sys.version_info)).symlink_to("python")
 

@@ -40,6 +40,9 @@ static bool copy_entries(int *source, int target) {
 }
 
 static bool copy_link(int from_folder, const char *from, int to_folder, const char *to) {
+    /* A link cannot be edited, so a second name is as good as a copy, and cheaper. */
+    if (linkat(from_folder, from, to_folder, to, 0) == 0)
+        return true;
     char text[PATH_MAX] = {0};
     return readlinkat(from_folder, from, text, sizeof text - 1) > 0 &&
            symlinkat(text, to_folder, to) == 0;
