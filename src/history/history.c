@@ -91,14 +91,18 @@ void history_unlisten(History *history, HistoryListener *listener) {
     g_hook_destroy_link(&history->listeners, &listener->hook);
 }
 
-static json_t *read_records(History *history, const json_t *subject) {
+static json_t *read_records(History *history, const json_t *subject, const char *pod) {
     json_t *records = json_array();
+    if (pod && !*pod)
+        return records;
     g_autoptr(Rows) rows = database_read(
-        history->database, "SELECT record FROM attempts WHERE " OF_KEEPER " ORDER BY rowid", "ss",
-        keeper_of(subject), object_namespace(subject));
+        history->database,
+        "SELECT record FROM attempts WHERE instr(record, ?3) AND " OF_KEEPER " ORDER BY rowid",
+        "sss", keeper_of(subject), object_namespace(subject), pod ? pod : "{");
     while (database_next(history->database, rows)) {
         json_auto_t *record = json_loads(rows_text(rows, 0), 0, NULL);
-        if (!is_pod(subject) || attempt_is_of_pod(record, subject))
+        if ((!is_pod(subject) || attempt_is_of_pod(record, subject)) &&
+            (!pod || json_is_at(record, "pod", pod)))
             json_array_append(records, record);
     }
     return records;
@@ -136,6 +140,7 @@ struct Batch {
     ClusterDone done;
     void *data;
     GError *error;
+    char *only_pod;
 };
 
 static void batch_finish(void *data) {
@@ -143,6 +148,7 @@ static void batch_finish(void *data) {
     batch->then(batch);
     json_decref(batch->subject);
     json_decref(batch->pods);
+    g_free(batch->only_pod);
     g_clear_error(&batch->error);
 }
 
@@ -217,8 +223,9 @@ static void batch_add(Batch *batch, json_t *pod) {
 }
 
 static void give_gathered(Batch *batch) {
-    json_auto_t *gathered = json_pack("{s:O, s:o}", "pods", batch->pods, "attempts",
-                                      read_records(batch->history, batch->subject));
+    json_auto_t *gathered =
+        json_pack("{s:O, s:o}", "pods", batch->pods, "attempts",
+                  read_records(batch->history, batch->subject, batch->only_pod));
     /* With a full disk, what was recorded before is still worth telling. */
     bool has_nothing = batch->error && !json_array_size(batch->pods);
     batch->done(has_nothing ? NULL : gathered, has_nothing ? batch->error : NULL, batch->data);
@@ -233,7 +240,13 @@ static void on_pods_listed(json_t *list, const GError *error, void *data) {
 }
 
 void history_gather(History *history, const json_t *subject, ClusterDone done, void *data) {
+    history_gather_of(history, subject, NULL, done, data);
+}
+
+void history_gather_of(History *history, const json_t *subject, const char *pod, ClusterDone done,
+                       void *data) {
     Batch *batch = batch_new(history, subject, give_gathered);
+    batch->only_pod = g_strdup(pod);
     batch->done = done;
     batch->data = data;
     g_autofree char *by_name = g_strconcat("metadata.name=", object_name(subject), NULL);
@@ -293,9 +306,7 @@ static void let_go_if_deleted(Batch *batch) {
     json_auto_t *freed = json_copy(batch->subject);
     object_remove_finalizer(freed, FINALIZER_HISTORY);
     Cluster *cluster = batch->history->cluster;
-    json_auto_t *changes =
-        json_pack("{s:{s:s, s:O?}}", "metadata", "resourceVersion", object_version(pod),
-                  "finalizers", json_at(freed, "metadata.finalizers"));
+    json_auto_t *changes = object_finalizers_patch(freed);
     cluster->patch(cluster, ref_to(KIND_POD, pod), changes, on_let_go, pod_task_new(batch));
 }
 

@@ -14,6 +14,10 @@ void history_free(History *history);
 /* Catches up with the subject's pods, and gives {"pods": […], "attempts": […]}, oldest first. */
 void history_gather(History *history, const json_t *subject, ClusterDone done, void *data);
 
+/* The same, but with the attempts of only the pod of this name, unless that is NULL. */
+void history_gather_of(History *history, const json_t *subject, const char *pod, ClusterDone done,
+                       void *data);
+
 /* Gives a list of the events about a pod. */
 void history_events(History *history, const json_t *pod, ClusterDone done, void *data);
 

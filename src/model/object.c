@@ -118,6 +118,11 @@ void object_remove_finalizer(json_t *object, const char *finalizer) {
     json_put(object, "metadata.finalizers", json_array_size(kept) ? json_incref(kept) : NULL);
 }
 
+json_t *object_finalizers_patch(const json_t *edited) {
+    return json_pack("{s:{s:s, s:O?}}", "metadata", "resourceVersion", object_version(edited),
+                     "finalizers", json_at(edited, "metadata.finalizers"));
+}
+
 json_t *event_new(const json_t *subject, bool warning, const char *reason, const char *message) {
     /* Names then sort by time, even when two events share a microsecond. */
     static Micros last;

@@ -35,5 +35,8 @@ void object_set_owner(json_t *object, const json_t *owner);
 void object_add_finalizer(json_t *object, const char *finalizer);
 void object_remove_finalizer(json_t *object, const char *finalizer);
 
+/* A merge patch that gives an object the finalizers of an edited copy, unless it has changed. */
+json_t *object_finalizers_patch(const json_t *edited);
+
 /* An Event about `subject`, which lasts as long as the subject does. */
 json_t *event_new(const json_t *subject, bool warning, const char *reason, const char *message);

@@ -6,11 +6,10 @@
 #include "model/job.h"
 #include "model/run.h"
 
-json_t *run_suspects(const json_t *run, const json_t *attempts) {
-    const char *pod = json_string_or(run, "status.progress.failedPod", "");
+json_t *run_suspects(const json_t *attempts) {
     json_t *suspects = json_array();
     EACH_ITEM(record, attempts) {
-        if (json_is_at(record, "pod", pod) && attempt_has_ended(record))
+        if (attempt_has_ended(record))
             json_array_append_new(suspects, json_copy(record));
     }
     return suspects;

@@ -2,7 +2,7 @@
 #pragma once
 #include "base/json.h"
 
-/* The records of `attempts` that belong to the first step that failed, in a new array. */
-json_t *run_suspects(const json_t *run, const json_t *attempts);
+/* Of the attempts of the first step that failed, those that have ended, in a new array. */
+json_t *run_suspects(const json_t *attempts);
 
 json_t *diagnose_run(const json_t *run, const json_t *suspects);

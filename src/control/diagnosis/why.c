@@ -51,8 +51,10 @@ static json_t *find_waiting(const json_t *pods) {
 
 static void on_gathered(json_t *gathered, const GError *error, void *data) {
     Question *question = data;
-    json_auto_t *suspects = (is_run(question->subject) ? run_suspects : diagnosis_suspects)(
-        question->subject, json_at(gathered, "attempts"));
+    const json_t *attempts = json_at(gathered, "attempts");
+    json_auto_t *suspects = is_run(question->subject)
+                                ? run_suspects(attempts)
+                                : diagnosis_suspects(question->subject, attempts);
     EACH_ITEM(record, suspects) {
         g_autofree char *path = history_log_path(record);
         g_autofree char *text = log_tail(path, LOG_END_BYTES);
@@ -74,5 +76,8 @@ static void on_gathered(json_t *gathered, const GError *error, void *data) {
 void why_explain(History *history, json_t *subject, ClusterDone done, void *data) {
     Question *question = g_new(Question, 1);
     *question = (Question){history, json_incref(subject), done, data};
-    history_gather(history, subject, on_gathered, question);
+    /* A run may have ten thousand attempts, and is asked again and again while it is followed. */
+    const char *pod =
+        is_run(subject) ? json_string_or(subject, "status.progress.failedPod", "") : NULL;
+    history_gather_of(history, subject, pod, on_gathered, question);
 }

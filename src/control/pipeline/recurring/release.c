@@ -39,9 +39,7 @@ static void on_listed(json_t *list, const GError *error, void *data) {
     }
     json_auto_t *freed = json_copy(release->run);
     object_remove_finalizer(freed, FINALIZER_SCHEDULE);
-    json_auto_t *changes =
-        json_pack("{s:{s:s, s:O?}}", "metadata", "resourceVersion", object_version(freed),
-                  "finalizers", json_at(freed, "metadata.finalizers"));
+    json_auto_t *changes = object_finalizers_patch(freed);
     release->cluster->patch(release->cluster, ref_to(KIND_RUN, freed), changes, on_released,
                             release);
 }
