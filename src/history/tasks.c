@@ -27,6 +27,10 @@ json_t *tasks_get(Database *database, const json_t *run, const char *id) {
                                          : NULL;
 }
 
+json_t *task_artifact(const json_t *record, const char *name) {
+    return json_array_get(json_object_get(json_at(record, "outputs.artifacts"), name), 0);
+}
+
 gint64 tasks_last_change(Database *database, const json_t *run) {
     g_autoptr(Rows) rows = database_read(database, "SELECT max(change) FROM tasks WHERE run = ?",
                                          "s", object_uid(run));

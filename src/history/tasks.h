@@ -13,6 +13,9 @@ json_t *tasks_list(Database *database, const json_t *run, gint64 since);
 /* A new value, or NULL. */
 json_t *tasks_get(Database *database, const json_t *run, const char *id);
 
+/* The first of a record's artifacts of this name, borrowed; or NULL. */
+json_t *task_artifact(const json_t *record, const char *name);
+
 /* 0 if there is no record. */
 gint64 tasks_last_change(Database *database, const json_t *run);
 

@@ -7,6 +7,7 @@ sources = files(
   'http.c',
   'job_logs.c',
   'kfp/api.c',
+  'kfp/artifact.c',
   'kfp/catalog.c',
   'kfp/errand.c',
   'kfp/fields.c',

@@ -13,7 +13,7 @@ import requests
 import yaml
 from kfp import dsl
 from kfp_server_api import ApiException
-from pipeline_harness import Run, compile_kfp2, kfp_client, shell
+from pipeline_harness import Run, compile_kfp2, finish_run, kfp_client, shell
 
 from harness import Wherry, until
 
@@ -164,8 +164,9 @@ def test_upload_run_wait_list_archive_and_delete(server, client, api, file):
     client.delete_run(run.run_id)
     assert refusal(client.get_run, run.run_id)[0] == 404
 
-    assert "cascade=true" in refusal(client.delete_pipeline, pipeline.pipeline_id)[1]
-    client.pipelines.pipeline_service_delete_pipeline(pipeline.pipeline_id, cascade=True)
+    spared = api("DELETE", f"v2beta1/pipelines/{pipeline.pipeline_id}?cascade=False", 400)
+    assert "has versions" in spared["message"]
+    client.delete_pipeline(pipeline.pipeline_id)
     api("GET", f"v1beta1/pipeline_versions/{newest.pipeline_version_id}", 404)
 
 
@@ -401,3 +402,25 @@ def test_a_package_is_kept_while_something_names_it(server, api, file, namespace
     assert api("GET", f"v1beta1/pipelines/{kept['pipeline_id']}/templates")["template"]
     packages = [json.loads(blob.read_text())["package"] for blob in folder.iterdir()]
     assert {each["pipeline_spec"]["pipelineInfo"]["name"] for each in packages} == set("acd")
+
+
+def test_only_what_is_in_a_steps_folder_is_read_as_an_artifact(server, api, tmp_path):
+    (tmp_path / "other").write_text("not the run's")
+    output = dsl.Output[dsl.Dataset]
+    script = f'echo kept > "$plain"; ln -s {tmp_path}/other "$link"'
+    make = shell("make", script, plain=output, link=output)
+
+    @dsl.pipeline
+    def mixed():
+        make()
+        dsl.importer(str(tmp_path / "other"), dsl.Dataset)
+
+    run = finish_run(server, mixed)
+    for task, name, status in [
+        ("make", "plain", 200),
+        ("make", "link", 400),
+        ("importer", "artifact", 400),
+        ("make", "none", 404),
+    ]:
+        node = f"{run.get()['metadata']['uid']}/nodes/{run.tasks()[task]['id']}"
+        api("GET", f"v2beta1/runs/{node}/artifacts/{name}:read", status)

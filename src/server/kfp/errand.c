@@ -1,5 +1,6 @@
 #include "server/kfp/errand.h"
 
+#include "history/results.h"
 #include "history/tasks.h"
 #include "model/patch.h"
 #include "server/blobs.h"
@@ -13,6 +14,7 @@ typedef struct Order {
     Ref ref;
     json_t *value;
     const Query *query;
+    const char *task, *artifact;
 
     Call *call;
     GAsyncQueue *answered;
@@ -188,4 +190,17 @@ static void read_tasks(Order *order) {
 
 json_t *errand_tasks(Errand *errand, json_t *run) {
     return place(errand, (Order){read_tasks, .value = run});
+}
+
+static void find_artifact(Order *order) {
+    Database *database = order->call->server->services.database;
+    json_auto_t *record = tasks_get(database, order->value, order->task);
+    const char *uri = json_string_at(task_artifact(record, order->artifact), "uri");
+    g_autofree char *folder = uri ? folders_find(database, order->value, uri) : NULL;
+    json_auto_t *found = json_pack("{s:s, s:s*}", "uri", uri, "folder", folder);
+    on_done(found, NULL, order);
+}
+
+json_t *errand_artifact(Errand *errand, json_t *run, const char *task, const char *name) {
+    return place(errand, (Order){find_artifact, .value = run, .task = task, .artifact = name});
 }

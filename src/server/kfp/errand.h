@@ -46,3 +46,7 @@ bool errand_remove(Errand *errand, KindId kind, json_t *object);
 
 /* The records of a run that the caller has read. Never fails. */
 json_t *errand_tasks(Errand *errand, json_t *run);
+
+/* {"uri", "folder"} of one of such a run's artifacts, without a folder if Wherry does not keep it.
+ * NULL, and no error, if there is none. */
+json_t *errand_artifact(Errand *errand, json_t *run, const char *task, const char *name);

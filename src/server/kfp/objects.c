@@ -38,9 +38,10 @@ static bool check_no_versions(Errand *errand, const json_t *pipeline) {
 
 json_t *kfp_delete(Errand *errand) {
     json_auto_t *object = lookup_subject(errand);
+    /* kfp.Client has no way to send `cascade`, and every pipeline that it uploads has a version. */
     bool spares_versions =
         errand->kind == KIND_PIPELINE && errand->version == KFP_V2 &&
-        g_ascii_strcasecmp(json_string_or(errand->parameters, "cascade", ""), "true") != 0;
+        g_ascii_strcasecmp(json_string_or(errand->parameters, "cascade", "true"), "true") != 0;
     if (!object || (spares_versions && !check_no_versions(errand, object)) ||
         !errand_remove(errand, errand->kind, object))
         return NULL;

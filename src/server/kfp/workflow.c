@@ -1,15 +1,6 @@
 /* A run as kfp 1 expects it: an Argo Workflow with nodes, their metrics and their artifacts. */
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-
-#include "base/files.h"
-#include "base/libarchive.h"
-#include "base/limits.h"
-#include "base/text.h"
+#include "history/tasks.h"
 #include "server/kfp/fields.h"
-#include "server/kfp/handlers.h"
-#include "server/kfp/lookup.h"
 #include "server/kfp/versions.h"
 
 static const char *node_type(const json_t *task) {
@@ -73,14 +64,10 @@ json_t *workflow_of(const json_t *run, json_t *spec, const json_t *tasks) {
     return workflow;
 }
 
-static json_t *artifact_of(const json_t *task, const char *name) {
-    return json_array_get(json_object_get(json_at(task, "outputs.artifacts"), name), 0);
-}
-
 json_t *workflow_metrics(const json_t *tasks) {
     json_t *metrics = NULL;
     EACH_ITEM(task, tasks) {
-        EACH_ITEM(metric, json_at(artifact_of(task, "mlpipeline-metrics"), "metadata.metrics")) {
+        EACH_ITEM(metric, json_at(task_artifact(task, "mlpipeline-metrics"), "metadata.metrics")) {
             json_t *value = message_at(metric, "number_value");
             if (!json_string_at(metric, "name") || !json_is_number(value))
                 continue;
@@ -92,66 +79,4 @@ json_t *workflow_metrics(const json_t *tasks) {
         }
     }
     return metrics;
-}
-
-/* Argo keeps each artifact as a .tar.gz, and clients unpack what they get. */
-static bool pack(int archive_fd, GMappedFile *file) {
-    la_ssize_t length = (la_ssize_t)g_mapped_file_get_length(file);
-    struct archive *archive = libarchive.archive_write_new();
-    struct archive_entry *entry = libarchive.archive_entry_new();
-    libarchive.archive_entry_set_pathname(entry, "data");
-    libarchive.archive_entry_set_mode(entry, AE_IFREG | 0644);
-    libarchive.archive_entry_set_size(entry, length);
-    libarchive.archive_write_set_format_gnutar(archive);
-    libarchive.archive_write_add_filter_gzip(archive);
-    bool is_packed =
-        libarchive.archive_write_open_fd(archive, archive_fd) == ARCHIVE_OK &&
-        libarchive.archive_write_header(archive, entry) == ARCHIVE_OK &&
-        (!length || libarchive.archive_write_data(archive, g_mapped_file_get_contents(file),
-                                                  length) == length) &&
-        libarchive.archive_write_close(archive) == ARCHIVE_OK;
-    libarchive.archive_entry_free(entry);
-    libarchive.archive_write_free(archive);
-    return is_packed;
-}
-
-/* NULL for a folder, or a file that is gone or large. */
-static char *pack_as_base64(const char *path) {
-    struct stat facts;
-    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0 || fstat(fd, &facts) != 0 || !S_ISREG(facts.st_mode) ||
-        facts.st_size > limits.manifest_bytes)
-        return NULL;
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, NULL);
-    AUTO_FD int archive_fd = memfd_create("artifact", MFD_CLOEXEC);
-    g_autoptr(GMappedFile) packed = file && archive_fd >= 0 && pack(archive_fd, file)
-                                        ? g_mapped_file_new_from_fd(archive_fd, FALSE, NULL)
-                                        : NULL;
-    return packed ? g_base64_encode((const guchar *)g_mapped_file_get_contents(packed),
-                                    g_mapped_file_get_length(packed))
-                  : NULL;
-}
-
-json_t *kfp_read_artifact(Errand *errand) {
-    json_auto_t *run = lookup_subject(errand);
-    if (!run || !libarchive_load(&errand->error))
-        return NULL;
-    json_auto_t *tasks = errand_tasks(errand, run);
-    const char *node = json_string_at(errand->parameters, "node");
-    const char *name = json_string_at(errand->parameters, "name");
-    const char *uri = json_string_at(artifact_of(json_find(tasks, "id", node), name), "uri");
-    if (!uri)
-        return errand_refuse(errand, WHERRY_ERROR_NOT_FOUND,
-                             "the node %.80s has no artifact %.80s; the run's workflow_manifest "
-                             "lists those that there are",
-                             node, name);
-    /* Where there are other users, a path is in a volume and not the server's own. */
-    g_autofree char *data =
-        *uri == '/' && !errand->call->cluster->for_caller ? pack_as_base64(uri) : NULL;
-    if (data)
-        return json_pack("{s:s}", "data", data);
-    return errand_refuse(errand, WHERRY_ERROR_BAD_REQUEST,
-                         "the artifact %.80s is not a small file on the server's machine; fetch it "
-                         "with `wherry cp`",
-                         name);
 }
