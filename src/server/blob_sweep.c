@@ -12,7 +12,7 @@ static struct {
     guint timer, deletion_timer;
     bool is_wanted_again;
     json_t *unused; /* {NAMESPACE: {NAME: true}}, as far as is known; NULL between sweeps */
-    KindId kind;    /* being listed, in the first of those namespaces */
+    int kinds_done; /* in the first of those namespaces */
 } sweep;
 
 static void list_holders(const char *continue_token);
@@ -21,10 +21,17 @@ static const char *present_namespace(void) {
     return json_object_iter_key(json_object_iter(sweep.unused));
 }
 
+/* Backwards, so that runs come last: a run that is made meanwhile takes over the package of a
+ * recurring run or a version, which may then be deleted. */
+static KindId present_kind(void) {
+    G_STATIC_ASSERT(KIND_RUN < KIND_RECURRING_RUN && KIND_RECURRING_RUN < KIND_PIPELINE_VERSION);
+    return KIND_COUNT - 1 - sweep.kinds_done;
+}
+
 static void leave_namespace(void) {
     g_autofree char *namespace = g_strdup(present_namespace());
     json_object_del(sweep.unused, namespace);
-    sweep.kind = 0;
+    sweep.kinds_done = 0;
 }
 
 static json_t *present_unused(void) {
@@ -43,7 +50,7 @@ static json_t *unused_packages(void) {
 /* A cluster that was set up for an older release refuses lists of pipelines' kinds, and that must
  * not hold up the rest. */
 static void spare_what_is_unknown(void) {
-    if (!kind_holds_package(sweep.kind)) {
+    if (!kind_holds_package(present_kind())) {
         leave_namespace();
         return;
     }
@@ -51,7 +58,7 @@ static void spare_what_is_unknown(void) {
     EACH_ITEM(name, packages) {
         json_object_del(present_unused(), json_string_value(name));
     }
-    sweep.kind++;
+    sweep.kinds_done++;
 }
 
 static void on_holders(json_t *list, const GError *error, void *unused) {
@@ -65,7 +72,7 @@ static void on_holders(json_t *list, const GError *error, void *unused) {
         return;
     }
     EACH_ITEM(holder, json_at(list, "items")) {
-        const char *name = kind_holds_package(sweep.kind)
+        const char *name = kind_holds_package(present_kind())
                                ? json_string_at(holder, "spec.package")
                                : object_annotation(holder, ANNOTATION_BLOB);
         if (name)
@@ -75,7 +82,7 @@ static void on_holders(json_t *list, const GError *error, void *unused) {
     }
     const char *next = json_string_or(list, "metadata.continue", "");
     if (!*next)
-        sweep.kind++;
+        sweep.kinds_done++;
     list_holders(*next ? next : NULL);
 }
 
@@ -87,11 +94,12 @@ static bool is_worth_listing(KindId kind) {
 static void list_holders(const char *continue_token) {
     Cluster *cluster = sweep.server->services.cluster;
     for (const char *namespace; (namespace = present_namespace()); leave_namespace()) {
-        while (!continue_token && sweep.kind < KIND_COUNT && !is_worth_listing(sweep.kind))
-            sweep.kind++;
-        if (sweep.kind < KIND_COUNT) {
-            Query query = {sweep.kind, namespace,
-                           kind_holds_package(sweep.kind) ? NULL : LABEL_HAS_BLOB,
+        while (!continue_token && sweep.kinds_done < KIND_COUNT &&
+               !is_worth_listing(present_kind()))
+            sweep.kinds_done++;
+        if (sweep.kinds_done < KIND_COUNT) {
+            Query query = {present_kind(), namespace,
+                           kind_holds_package(present_kind()) ? NULL : LABEL_HAS_BLOB,
                            .limit = PAGE_SIZE, .continue_token = continue_token};
             cluster->list(cluster, &query, on_holders, NULL);
             return;

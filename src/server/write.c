@@ -173,9 +173,11 @@ static void on_created(json_t *object, const GError *error, void *data) {
         on_written(object, NULL, call);
 }
 
-/* False if it has answered. */
-static bool check_pipeline(Call *call, const json_t *object) {
-    if (call->kind->id != KIND_RUN && call->kind->id != KIND_RECURRING_RUN)
+/* False if it has answered. `old` is NULL for a new object. */
+static bool check_pipeline(Call *call, const json_t *object, const json_t *old) {
+    if ((call->kind->id != KIND_RUN && call->kind->id != KIND_RECURRING_RUN) ||
+        (json_same(json_at(object, "spec.package"), json_at(old, "spec.package")) &&
+         json_same(json_at(object, "spec.parameters"), json_at(old, "spec.parameters"))))
         return true;
     g_autoptr(GError) error = NULL;
     g_autoptr(Pipeline) pipeline = pipeline_load(object, &error);
@@ -189,7 +191,7 @@ static bool check_pipeline(Call *call, const json_t *object) {
 
 static void create_admitted(Call *call) {
     Write *write = call->state;
-    if (check_pipeline(call, write->object) && advise(call, write))
+    if (check_pipeline(call, write->object, NULL) && advise(call, write))
         call->cluster->create(call->cluster, call->kind->id, write->object, write->flags,
                               on_created, call);
 }
@@ -325,7 +327,7 @@ static void on_old_read(json_t *old, const GError *read_error, void *data) {
     if (kind_owns_pods(call->kind))
         json_put(object, "status.progress", json_incref(json_at(old, "status.progress")));
     bool was_advised = json_at(object, "spec") && is_same_but_for_suspension(object, old);
-    if (was_advised || advise(call, write))
+    if (check_pipeline(call, object, old) && (was_advised || advise(call, write)))
         call->cluster->update(call->cluster, call->kind->id, object, write->flags, on_updated,
                               call);
 }

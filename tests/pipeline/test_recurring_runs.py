@@ -133,3 +133,11 @@ def test_a_killed_server_starts_no_time_twice(wherry, package):
     wherry("wait", status["lastRun"])
     assert (wherry.folder / "thrice").read_text().split() == ["1", "2", "3"]
     assert status["runs"] == len(runs_of(wherry, "thrice")) == 3
+
+
+def test_an_edit_that_its_runs_could_not_use_is_refused(server, package):
+    schedule(server, package, "edited", "--cron=@daily", "--start=2999-01-01T00:00:00Z")
+    edited = server.get("recurringruns", "edited")
+    edited["metadata"] = {"name": "edited"}
+    edited["spec"]["parameters"]["txet"] = "a"
+    assert "did you mean text?" in server.apply(edited, status=1).stderr
