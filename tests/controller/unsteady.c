@@ -1,9 +1,10 @@
-/* A Cluster whose watches lag, each by its own amount, and whose updates often conflict. */
+/* A Cluster whose watches lag, each by its own amount, and whose updates often conflict.
+ * The run controller's watch of pods also fails: amid steps, and amid a run's deletion. */
 #include "control/pipeline/controller.h"
 #include "control/training/controller.h"
 #include "history/history.h"
 
-enum { SEED = 20, LONGEST_LAG_MS = 60, CONFLICT_PERCENT = 30 };
+enum { SEED = 20, LONGEST_LAG_MS = 60, CONFLICT_PERCENT = 30, STEPS_PER_WATCH = 25 };
 
 static Cluster *steady;
 static GRand *dice;
@@ -20,6 +21,10 @@ typedef struct {
     GQueue delayed;
     guint timer;
 } SlowWatch;
+
+static RunController *run_controller;
+static SlowWatch *step_watch; /* NULL from its failure until it is opened again */
+static SlowWatch *last_pod_watch;
 
 static void delayed_free(void *data) {
     json_decref(((Delayed *)data)->object);
@@ -56,7 +61,16 @@ static Watch *watch(Cluster *cluster, const Query *query, const char *version, W
                     void *data) {
     SlowWatch *slow = g_new(SlowWatch, 1);
     *slow = (SlowWatch){steady->watch(steady, query, version, delay, slow), heard, data};
+    last_pod_watch = query->kind == KIND_POD ? slow : last_pod_watch;
+    step_watch = data == run_controller ? slow : step_watch;
     return (Watch *)slow;
+}
+
+static void fail_step_watch(void) {
+    json_auto_t *status = json_object();
+    SlowWatch *slow = g_steal_pointer(&step_watch);
+    if (slow)
+        slow->heard(WATCH_FAILED, status, slow->data);
 }
 
 static void stop_watch(Cluster *cluster, Watch *stopped) {
@@ -82,6 +96,8 @@ static void update(Cluster *cluster, KindId kind, json_t *object, WriteFlags fla
 
 static void patch(Cluster *cluster, Ref ref, json_t *changes, ClusterDone done, void *data) {
     json_auto_t *sent = perhaps_stale(changes);
+    if (ref.kind == KIND_RUN && !step_watch)
+        json_put(sent, "metadata.resourceVersion", json_string("stale"));
     steady->patch(steady, ref, sent, done, data);
 }
 
@@ -126,6 +142,9 @@ static char *artifact_root(Cluster *cluster, const json_t *run, const char *want
 }
 
 static void read_results(Cluster *cluster, const json_t *pod, ClusterDone done, void *data) {
+    static int steps;
+    if (++steps % STEPS_PER_WATCH == 0)
+        fail_step_watch();
     steady->read_results(steady, pod, done, data);
 }
 
@@ -136,6 +155,7 @@ static void find_artifacts(Cluster *cluster, const json_t *run, const json_t *ur
 
 static void remove_artifacts(Cluster *cluster, const json_t *run, const json_t *uris,
                              ClusterDone done, void *data) {
+    fail_step_watch();
     steady->remove_artifacts(steady, run, uris, done, data);
 }
 
@@ -173,7 +193,9 @@ TrainingController *__wrap_training_controller_new(Cluster *cluster) {
 }
 
 RunController *__wrap_run_controller_new(Cluster *cluster, Database *database) {
-    return __real_run_controller_new(unsteady(cluster), database);
+    run_controller = __real_run_controller_new(unsteady(cluster), database);
+    step_watch = last_pod_watch;
+    return run_controller;
 }
 
 History *__wrap_history_new(Database *database, Cluster *cluster, GError **error) {

@@ -124,6 +124,49 @@ def test_neither_a_failure_nor_lost_outputs_are_cached(server, tmp_path):
     assert finish_run(server, needy).progress["steps"]["cached"] == 0
 
 
+def test_a_result_is_not_reused_as_another_type_or_under_another_root(server, tmp_path):
+    def outcome(kind, root=None):
+        give = shell("give", 'printf 1 > "$out"', out=dsl.OutputPath(kind))
+
+        @dsl.pipeline(pipeline_root=root)
+        def giving():
+            give()
+
+        run = finish_run(server, giving)
+        return run.output("give", "out"), run.progress["steps"]["cached"]
+
+    assert [outcome(int), outcome(int), outcome(str)] == [(1, 0), (1, 1), ("1", 0)]
+    assert outcome(int, str(tmp_path)) == (1, 0)
+
+
+def test_a_deep_output_leaves_the_run_readable(server):
+    give = shell("give", 'echo "$text" > "$out"', text=str, out=dsl.OutputPath(list))
+
+    @dsl.pipeline
+    def nest(text: str) -> list:
+        return give(text=text).output
+
+    run = finish_run(server, nest, parameters={"text": "[" * 100 + "]" * 100})
+    assert run.output("give", "out") and run.outputs == {}
+    run = finish_run(server, nest, parameters={"text": "[" * 2046 + "]" * 2046}, state="Failed")
+    assert "output out that nests more than 100 levels" in run.progress["message"]
+
+
+def test_a_pod_that_the_run_only_owns_is_no_step(server, tmp_path):
+    run = start_held(server, tmp_path)
+    owner = {"apiVersion": "wherry.dev/v1", "kind": "Run", "name": run.name}
+    owner["uid"] = run.get()["metadata"]["uid"]
+    spec = {"restartPolicy": "Never", "containers": [{"name": "a", "image": "host"}]}
+    spec["containers"][0]["command"] = ["true"]
+    metadata = {"name": "owned", "ownerReferences": [owner]}
+    server.apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+    (tmp_path / "flag").touch()
+    run.finish("Succeeded")
+    assert "deletionTimestamp" not in server.get("pod", "owned")["metadata"]
+    server("delete", run.name)
+    until(lambda: server("get", "pod", "owned", status=None).returncode)
+
+
 def test_a_step_that_can_never_fit_fails_at_once(server):
     @dsl.pipeline
     def greedy():
@@ -159,7 +202,7 @@ def test_a_run_written_by_hand_is_checked(server):
 
 
 @pytest.mark.slow
-def test_late_watches_and_conflicts_change_nothing(make_wherry, tmp_path):
+def test_late_and_failed_watches_and_conflicts_change_nothing(make_wherry, tmp_path):
     @dsl.pipeline
     def wide(file: str):
         with dsl.ParallelFor([str(i) for i in range(20)], parallelism=6) as item:
@@ -174,5 +217,7 @@ def test_late_watches_and_conflicts_change_nothing(make_wherry, tmp_path):
     wherry("pipeline", "terminate", run.name)
     assert run.finish("Failed").progress["reason"] == "Terminated"
     assert notes(tmp_path) == ["first", "in", "exit"]
-    wherry("delete", run.name)
+    keeper = finish_run(wherry, relay, parameters={"word": "a"})
+    wherry("delete", run.name, keeper.name, timeout=60)
+    assert wherry.get("runs", "--field-selector", f"metadata.name={keeper.name}")["items"] == []
     assert json.loads(wherry("get", "pods", "-o", "json").stdout)["items"] == []

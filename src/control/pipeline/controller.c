@@ -28,7 +28,9 @@ static void on_ended(Execution *execution, void *data) {
     RunController *controller = data;
     json_auto_t *run = json_incref(execution->run);
     bool is_removed = execution->is_removed;
-    bool is_over = execution->is_freed || (!is_removed && object_is_settled(KIND_RUN, run));
+    bool is_let_go = is_removed || !object_has_finalizer(run, FINALIZER_ARTIFACTS);
+    bool is_over =
+        execution->is_freed ? is_let_go : !is_removed && object_is_settled(KIND_RUN, run);
     int failures = execution->failures;
     g_hash_table_remove(controller->executions, object_uid(run));
     if (is_over)

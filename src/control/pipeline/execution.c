@@ -238,10 +238,15 @@ static void advance_steps(Execution *execution, Micros now) {
     request_pass(execution);
 }
 
+/* A run also owns the pods that its steps make with setOwnerReference. */
+static bool is_of_a_step(const json_t *pod) {
+    return object_annotation(pod, ANNOTATION_TASK) != NULL;
+}
+
 static void on_pods_listed(json_t *list, const GError *error, void *data) {
     Execution *execution = data;
     EACH_ITEM(pod, json_at(list, "items")) {
-        if (!json_object_get(execution->heard, object_name(pod)))
+        if (is_of_a_step(pod) && !json_object_get(execution->heard, object_name(pod)))
             json_object_set(execution->pods, object_name(pod), pod);
     }
     g_clear_pointer(&execution->heard, json_decref);
@@ -275,9 +280,7 @@ static void hold_for_artifacts(Execution *execution, Micros now) {
 }
 
 void execution_set_finalizers(Execution *execution, const json_t *run, ClusterDone done) {
-    json_auto_t *changes =
-        json_pack("{s:{s:s, s:O?}}", "metadata", "resourceVersion", object_version(run),
-                  "finalizers", json_at(run, "metadata.finalizers"));
+    json_auto_t *changes = object_finalizers_patch(run);
     execution->is_writing = true;
     execution->calls++;
     execution->cluster->patch(execution->cluster, ref_to(KIND_RUN, run), changes, done, execution);
@@ -330,6 +333,8 @@ void execution_hear_run(Execution *execution, WatchEvent event, json_t *run) {
 
 void execution_hear_pod(Execution *execution, WatchEvent event, json_t *pod) {
     const char *name = object_name(pod);
+    if (!is_of_a_step(pod) && !json_object_get(execution->pods, name))
+        return;
     if (execution->heard)
         json_object_set_new(execution->heard, name, json_true());
     if (event == WATCH_DELETED) {

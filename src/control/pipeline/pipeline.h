@@ -150,6 +150,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, pipeline_free)
  * is unknown, missing or wrong. */
 json_t *pipeline_bind(const Pipeline *pipeline, const json_t *given, bool is_text, GError **error);
 
+/* How a template declares its outputs, in its own format; or NULL. */
+const json_t *template_outputs(const Template *template);
+
 /* The rest is for readers. All that they add belongs to the pipeline. */
 Pipeline *pipeline_new(const Dialect *dialect, json_t *package, const char *name);
 Template *pipeline_add_template(Pipeline *pipeline, const char *name, TemplateKind kind,

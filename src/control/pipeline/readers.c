@@ -15,3 +15,8 @@ Pipeline *pipeline_read(json_t *package, GError **error) {
               "compiler writes");
     return NULL;
 }
+
+const json_t *template_outputs(const Template *template) {
+    const json_t *of_kfp = json_at(template->source, "outputDefinitions");
+    return of_kfp ? of_kfp : json_at(template->source, "outputs");
+}

@@ -1,9 +1,11 @@
 /* The summary that a run's object holds. */
+#include "base/limits.h"
 #include "base/text.h"
 #include "control/pipeline/execution.h"
 #include "model/run.h"
 
-enum { LARGEST_OUTPUT_BYTES = 16384, LONGEST_HISTORY = 50, LONGEST_MESSAGE = 2000 };
+enum { LONGEST_HISTORY = 50, LONGEST_MESSAGE = 2000 };
+enum { LARGEST_OUTPUT_BYTES = 16384, ALL_OUTPUTS_BYTES = 131072, LEVELS_ABOVE_OUTPUT = 4 };
 
 static json_t *count_steps(const Execution *execution) {
     StepCounts counts = execution->graph ? graph_counts(execution->graph) : (StepCounts){0};
@@ -72,15 +74,19 @@ static const char *state_of(const Execution *execution) {
                                                           : "Running";
 }
 
+/* A status that is too large or deep could not be written, and the run would never end. */
 static json_t *small_outputs(const json_t *outcome) {
     json_t *outputs = json_object();
+    gint64 room = ALL_OUTPUTS_BYTES;
     static const char *const PARTS[] = {"parameters", "artifacts"};
     for (size_t i = 0; i < G_N_ELEMENTS(PARTS); i++) {
         EACH_FIELD(name, value, json_at(outcome, PARTS[i])) {
             gint64 bytes = 0;
-            json_measure(value, &bytes);
-            if (bytes <= LARGEST_OUTPUT_BYTES && !json_is_null(value))
-                json_object_set(json_edit_object(outputs, PARTS[i]), name, value);
+            if (json_measure(value, &bytes) + LEVELS_ABOVE_OUTPUT > limits.object_depth ||
+                bytes > MIN(LARGEST_OUTPUT_BYTES, room) || json_is_null(value))
+                continue;
+            json_object_set(json_edit_object(outputs, PARTS[i]), name, value);
+            room -= bytes;
         }
     }
     return outputs;

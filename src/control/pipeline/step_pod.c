@@ -118,14 +118,15 @@ char *step_cache_key(const json_t *run, const RunFacts *facts, const Node *node,
     json_auto_t *identity = step.identity ? json_incref(step.identity)
                                           : json_pack("[O, o?, O?]", node->inputs,
                                                       without_placement(step.pod), step.staging);
+    g_autofree char *all_runs = g_path_get_dirname(facts->root);
     /* The depth, or a step that is repeated until it gives another answer would never end. */
-    json_auto_t *work =
-        json_pack("[i, s, s, s, s, O, I, s?, s?]", CACHE_KEY_FORMAT, facts->namespace,
-                  pipeline->name, json_string_or(run, "spec.pipelineRoot", ""),
-                  json_string_or(run, "spec.serviceAccountName", ""), identity,
-                  (json_int_t)(pipeline->is_recursive ? node->depth : 0),
-                  is_at_home ? object_annotation(run, ANNOTATION_FOLDER) : NULL,
-                  is_at_home ? object_annotation(run, ANNOTATION_PATH) : NULL);
+    json_auto_t *work = json_pack("[i, s, s, o, s, O, O?, I, s?, s?]", CACHE_KEY_FORMAT,
+                                  facts->namespace, pipeline->name, json_text(all_runs),
+                                  json_string_or(run, "spec.serviceAccountName", ""), identity,
+                                  template_outputs(node->task->template),
+                                  (json_int_t)(pipeline->is_recursive ? node->depth : 0),
+                                  is_at_home ? object_annotation(run, ANNOTATION_FOLDER) : NULL,
+                                  is_at_home ? object_annotation(run, ANNOTATION_PATH) : NULL);
     g_autofree char *text = json_dumps(work, JSON_COMPACT | JSON_SORT_KEYS);
     return text ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1) : NULL;
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/crash.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "control/pipeline/execution.h"
 #include "control/pipeline/step_pod.h"
@@ -135,9 +136,35 @@ static void retry_or_fail(Work *work, Ending ending) {
     start_over(work, "Retrying", ending.message);
 }
 
+/* A record that nests too deep for Jansson could not be read back, and its step would run again. */
+static bool check_depth(const json_t *outputs, GError **error) {
+    EACH_FIELD(sort, values, outputs) {
+        EACH_FIELD(name, value, values) {
+            gint64 bytes = 0;
+            if (json_measure(value, &bytes) > limits.object_depth)
+                return error_set(error, WHERRY_ERROR_INVALID,
+                                 "has an output %s that nests more than %" G_GINT64_FORMAT
+                                 " levels deep; flatten it, or write it to an artifact's file",
+                                 name, limits.object_depth);
+        }
+    }
+    return true;
+}
+
+static json_t *result_new(const Work *work, const json_t *results, GError **error) {
+    const Execution *execution = work->execution;
+    g_autofree char *folder = step_folder(&execution->facts, work->node, work->name);
+    Occasion occasion = occasion_of(work, folder);
+    json_auto_t *outputs =
+        execution->pipeline->dialect->step_outputs(work->node->task, &occasion, results, error);
+    return outputs && check_depth(outputs, error)
+               ? json_pack("{s:O, s:s, s:I}", "outputs", outputs, "madeBy",
+                           object_name(execution->run), "made", (json_int_t)g_get_real_time())
+               : NULL;
+}
+
 static void on_results(json_t *results, const GError *read_error, void *data) {
     Work *work = data;
-    Execution *execution = work->execution;
     if (!end_call(work))
         return;
     if (read_error && !error_is(read_error, WHERRY_ERROR_INVALID) && work->failures < MOST_READS) {
@@ -147,15 +174,7 @@ static void on_results(json_t *results, const GError *read_error, void *data) {
     g_autoptr(GError) error = read_error ? g_error_copy(read_error) : NULL;
     if (error && !error_is(error, WHERRY_ERROR_INVALID))
         g_prefix_error(&error, "has outputs that cannot be read: ");
-    g_autofree char *folder = step_folder(&execution->facts, work->node, work->name);
-    Occasion occasion = occasion_of(work, folder);
-    json_t *outputs = error ? NULL
-                            : execution->pipeline->dialect->step_outputs(
-                                  work->node->task, &occasion, results, &error);
-    json_auto_t *result =
-        outputs ? json_pack("{s:o, s:s, s:I}", "outputs", outputs, "madeBy",
-                            object_name(execution->run), "made", (json_int_t)g_get_real_time())
-                : NULL;
+    json_auto_t *result = error ? NULL : result_new(work, results, &error);
     if (result)
         succeed(work, result);
     else
