@@ -69,7 +69,7 @@ start_control_plane() {
     start_process controller-manager "${IN_NETWORK[@]}" "$BIN/kube-controller-manager" \
         "${client[@]}" --controllers="$(IFS=,; echo "${CONTROLLERS[*]}")" \
         --root-ca-file=pki/ca.crt --service-account-private-key-file=pki/service-accounts.key \
-        --flex-volume-plugin-dir="$DIR/volume-plugins"
+        --flex-volume-plugin-dir="$DIR/volume-plugins" --pvclaimbinder-sync-period=1s
     start_process scheduler "${IN_NETWORK[@]}" "$BIN/kube-scheduler" "${client[@]}"
     # Pods are refused without the first, and cannot start without the second.
     wait_for controller-manager api_get /api/v1/namespaces/default/serviceaccounts/default

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 import requests
@@ -34,7 +35,7 @@ class S3Server:
         flags = self.ports | {"ip": "127.0.0.1", "ip.bind": "127.0.0.1", "s3.ip.bind": "127.0.0.1"}
         flags |= {"master.telemetry": "false", "master.peers": "none", "s3.port.iceberg": 0}
         flags |= {"dir": folder, "s3": "true", "s3.config": folder / "s3.json"}
-        flags |= {"master.volumeSizeLimitMB": 64, "volume.max": 30, "volume.minFreeSpace": "1MiB"}
+        flags |= {"master.volumeSizeLimitMB": 2000, "volume.max": 30, "volume.minFreeSpace": "1MiB"}
         command = [installed.stdout.strip(), "server", *(f"-{k}={v}" for k, v in flags.items())]
         self.log = folder / "log"
         with self.log.open("w") as log:
@@ -65,3 +66,6 @@ class S3Server:
     def close(self):
         self.process.kill()
         self.process.wait()
+        for port in self.ports.values():
+            for socket in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                socket.unlink()

@@ -1,7 +1,6 @@
 """Pipelines on the Kubernetes back end."""
 
 import json
-import shutil
 import signal
 from pathlib import Path
 
@@ -107,12 +106,8 @@ def test_artifacts_on_the_claim_are_cached_copied_and_freed(wherry, cluster, nam
     assert second.outputs == first.outputs
 
     claim = claim_folder(cluster, namespace)
-    shutil.rmtree(
-        claim
-        / first.artifact("use[0]", "note")["uri"]
-        .removeprefix("/wherry/artifacts/")
-        .rpartition("/")[0]
-    )
+    note = Path(first.artifact("use[0]", "note")["uri"]).relative_to("/wherry/artifacts")
+    (claim / note).unlink()
     third = start(wherry, voyage, "third", word="$(HOME) ü").finish("Succeeded")
     assert cached(third) == {"make", "use[1]"}
 
@@ -198,6 +193,7 @@ def test_outputs_by_path_and_what_can_go_wrong(wherry, cluster, namespace):
     assert "did not write its output model at /tmp/model" in tasks["forgets"]["message"]
     assert "7" in tasks["exits"]["message"]
     assert "pyhton" in tasks["misspelt"]["message"]
+    assert "pyhton: command not found" in wherry.logs("paths")
     assert "give the container a command" in tasks["commandless"]["message"]
 
 

@@ -235,12 +235,14 @@ void kube_save_log(Cluster *cluster, AttemptRef attempt, const char *path, Clust
     copy->timer = g_timeout_add(copy->stream ? SETTLING_MS : 0, fetch, copy);
 }
 
-bool logs_are_owed(const Kube *kube, const char *pod_uid) {
+bool logs_are_owed(const Kube *kube, Ref pod) {
+    g_autofree char *route = kind_route(kind_get(KIND_POD), pod.namespace, pod.name);
+    g_autofree char *start = g_strconcat(route, "/", NULL);
     GHashTableIter each;
     const Copy *copy;
     for (g_hash_table_iter_init(&each, kube->log_copies);
          g_hash_table_iter_next(&each, NULL, (void **)&copy);) {
-        if (g_str_has_prefix(copy->id, pod_uid) &&
+        if (g_str_has_prefix(copy->route, start) &&
             (copy->waiters || (copy->stream && !line_stream_is_open(copy->stream))))
             return true;
     }

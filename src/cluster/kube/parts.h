@@ -95,7 +95,7 @@ void kueue_withdraw(Kueue *kueue, const json_t *object, const char *job_uid);
 void kueue_delete_unwanted(Kueue *kueue);
 
 /* logs.c: whether some log of a pod has yet to be fetched, or to start flowing. */
-bool logs_are_owed(const Kube *kube, const char *pod_uid);
+bool logs_are_owed(const Kube *kube, Ref pod);
 
 /* logs.c, services.c and review.c: members of Cluster. */
 void kube_save_log(Cluster *cluster, AttemptRef attempt, const char *path, ClusterDone done,

@@ -289,7 +289,7 @@ typedef struct {
 static gboolean remove_once_logs_are_in(void *data) {
     enum { LOOK_AGAIN_MS = 50, MOST_TRIES = 200 };
     PodRemoval *removal = data;
-    if (logs_are_owed(view_of(removal->cluster)->kube, object_uid(removal->pod)) &&
+    if (logs_are_owed(view_of(removal->cluster)->kube, ref_to(KIND_POD, removal->pod)) &&
         removal->tries++ < MOST_TRIES) {
         g_timeout_add(LOOK_AGAIN_MS, remove_once_logs_are_in, removal);
         return G_SOURCE_REMOVE;
@@ -322,13 +322,12 @@ static void remove_object(Cluster *cluster, Ref ref, const Deletion *deletion, C
         json_put(options, "gracePeriodSeconds", json_integer(deletion->grace_seconds));
     json_put(options, "preconditions.uid", json_text(deletion->uid));
     json_put(options, "preconditions.resourceVersion", json_text(deletion->version));
-    if (ref.kind != KIND_POD || !deletion->uid || view_of(cluster)->is_callers) {
+    if (ref.kind != KIND_POD || view_of(cluster)->is_callers) {
         send_about(cluster, "DELETE", ref, NULL, options, done, data);
         return;
     }
     PodRemoval removal = {cluster, object_new(KIND_POD, ref.namespace, ref.name),
                           json_incref(options), done, data};
-    json_put(removal.pod, "metadata.uid", json_string(deletion->uid));
     remove_once_logs_are_in(g_memdup2(&removal, sizeof removal));
 }
 
