@@ -104,6 +104,13 @@ FAULTS = [
         {"cuont": {"runtimeValue": {"constant": 1}}},
         "task use has no input cuont; did you mean count?",
     ),
+    (
+        f"{TASKS}/make/inputs/parameters/epochs",
+        {"runtimeValue": {"constant": 1}},
+        "task make has no input epochs; its inputs are rate",
+    ),
+    (SPEC, {"implementation": {}}, "this is a component, not a pipeline"),
+    (SPEC, {"cells": []}, "this is not a pipeline"),
     (f"{COUNT}/parameterExpressionSelector", "size(string_value)", "task use picks its input"),
     (CONDITION, f"{RATE} == 'a' || {RATE} == 'b'", "task make has the condition"),
     (CONDITION, f"{RATE} + 1 > 2", "task make has the condition"),

@@ -108,6 +108,20 @@ static bool check_spelling(const char *name, const json_t *given, const json_t *
     return true;
 }
 
+/* A step would drop such a value without a word. */
+static bool check_known(const Task *task, const char *name, const json_t *declared,
+                        GError **error) {
+    const json_t *notes = json_at(task->template->source, "notes");
+    if (!json_at(notes, "container") || json_object_get(declared, name) ||
+        g_str_has_prefix(name, CHANNEL_PREFIX) || entry_at(notes, "platformInputs", name) ||
+        g_strv_contains(WORDS("cpu_request", "cpu_limit", "memory_request", "memory_limit",
+                              "accelerator_type", "accelerator_count", "base_image"),
+                        name))
+        return true;
+    g_autofree char *hint = suggest_key(name, declared, "inputs");
+    return kfp_refuse(error, "has no input %.100s; %s", name, hint);
+}
+
 static bool check_left_out(const Task *task, const char *name, const json_t *declared,
                            GError **error) {
     json_t *fallback = json_at(declared, "defaultValue");
@@ -125,6 +139,7 @@ static bool check_inputs(const Place *place, const Task *task, const Sort *sort,
     EACH_FIELD(name, source, given) {
         const json_t *type = NULL;
         if (!check_spelling(name, given, declared, error) ||
+            !check_known(task, name, declared, error) ||
             !find_source(place, sort, name, source, &type, error) ||
             !check_type(name, json_object_get(declared, name), source, type, error))
             return false;

@@ -191,10 +191,11 @@ static json_t *container_outputs(const Task *task, const Occasion *occasion, con
     const char *text = json_string_value(entry_at(results, "files", EXECUTOR_OUTPUT_KEY));
     json_auto_t *said = text && *text ? kfp_value_from_json(text) : json_object();
     if (!json_is_object(said)) {
-        kfp_refuse(error, "wrote an executor_output.json that is no JSON object; %s",
+        kfp_refuse(error, "%s",
                    text && (strstr(text, "NaN") || strstr(text, "Infinity"))
-                       ? "JSON has no NaN or Infinity, so keep them out of outputs and metrics"
-                       : "correct it");
+                       ? "gave NaN or Infinity as an output or a metric, and JSON has neither; "
+                         "give a finite number, or text"
+                       : "wrote an executor_output.json that is no JSON object; correct it");
         return NULL;
     }
     Ending ending = {task, occasion, results, said};

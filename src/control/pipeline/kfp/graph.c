@@ -108,7 +108,7 @@ static bool inherit(const json_t *source, Heritage *heritage, GError **error) {
     heritage->is_uncached |=
         (caching && !json_true_at(caching, "enableCache")) || is_exit_task(source);
     return (++heritage->depth <= limits.object_depth ||
-            kfp_refuse(error, "is nested deeper than limits.object_depth; flatten the pipeline")) &&
+            kfp_refuse(error, "is nested deeper than limits.objectDepth; flatten the pipeline")) &&
            (!policy || read_retry(policy, &heritage->retry, error));
 }
 
@@ -285,6 +285,11 @@ static void read_settings(Reader *reader, const json_t *package) {
 
 static bool check_spec(json_t *spec, json_t *platform, GError **error) {
     const char *version = json_string_or(spec, "schemaVersion", "missing");
+    if (json_at(spec, "implementation"))
+        return kfp_refuse(error, "this is a component, not a pipeline; load it in one with "
+                                 "kfp.components.load_component_from_file, and compile that");
+    if (!json_at(spec, "root") && !json_at(spec, "pipelineInfo") && !json_at(spec, "pipelineSpec"))
+        return kfp_refuse(error, "this is not a pipeline; use the file that kfp's compiler writes");
     if (!text_is(version, SCHEMA_VERSION))
         return kfp_refuse(error,
                           "the pipeline's schemaVersion is %.40s, and only " SCHEMA_VERSION

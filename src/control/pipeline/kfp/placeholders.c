@@ -167,7 +167,7 @@ static bool add_filled(Filling *filling, const char *text, Manner manner, GStrin
         else
             g_string_append(out, piece);
         if ((gint64)out->len > limits.manifest_bytes)
-            return kfp_refuse(error, "has a value that grows past limits.manifest_bytes as it is "
+            return kfp_refuse(error, "has a value that grows past limits.manifestBytes as it is "
                                      "filled in; pass large values as artifacts");
     }
     g_string_append(out, text);
