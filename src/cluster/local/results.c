@@ -118,8 +118,9 @@ static bool keep_output(const Collection *collection, const json_t *output, GErr
         return false;
     if (!from.status.st_mode)
         return json_true_at(output, "optional") ||
-               error_set(error, WHERRY_ERROR_INVALID, "did not write its output %s at %s", name,
-                         declared);
+               error_set(error, WHERRY_ERROR_INVALID,
+                         "did not write its output %s at %s; write that file, or remove the output",
+                         name, declared);
     bool is_file = S_ISREG(from.status.st_mode);
     if (!is_file && !S_ISDIR(from.status.st_mode))
         return error_set(error, WHERRY_ERROR_INVALID,
