@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "control/diagnosis/traceback.h"
 #include "history/attempts.h"
 
 /* Takes `summary` and `fix`. */
@@ -114,11 +115,10 @@ static void advise_on_signal(json_t *why, const char *who, const Failure *failur
 }
 
 static void advise_on_exception(json_t *why, const char *who, const char *exception, json_t *read) {
-    bool is_gpu_memory =
-        strstr(exception, "CUDA out of memory") || strstr(exception, "ResourceExhaustedError");
     say(why, "Exception", json_textf("%s raised %s", who, exception),
-        is_gpu_memory ? json_string("The device's memory is full; use a smaller batch or model.")
-                      : json_textf("Mend the code above. %s", json_string_value(read)));
+        mentions_device_memory(exception)
+            ? json_string("The device's memory is full; use a smaller batch or model.")
+            : json_textf("Mend the code above. %s", json_string_value(read)));
 }
 
 static const char *name_disruption(Cause cause) {

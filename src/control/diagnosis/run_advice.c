@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "control/diagnosis/advice.h"
+#include "control/diagnosis/executor_log.h"
+#include "control/diagnosis/step_fix.h"
 #include "history/attempts.h"
 #include "model/job.h"
 #include "model/run.h"
@@ -24,32 +26,6 @@ static const json_t *find_culprit(const json_t *suspects) {
             culprit = record;
     }
     return culprit;
-}
-
-/* The usual ones name the flags of `wherry run`. */
-static const char *fix_for_step(const Failure *failure, const json_t *record) {
-    switch (failure->cause) {
-    case CAUSE_OUT_OF_MEMORY:
-        return json_at(record, "memoryLimit") ? "Raise the task's set_memory_limit, or use less."
-                                              : "Use less memory, or give the task a "
-                                                "set_memory_request, so that it waits for room.";
-    case CAUSE_MISSING_MODULE:
-        return "Add its package to the component's packages_to_install, or name a base_image that "
-               "has it.";
-    case CAUSE_MISSING_COMMAND:
-        return json_true_at(record, "onNode") ? "Check its spelling, or name an image that has it."
-                                              : NULL;
-    case CAUSE_MISSING_FILE:
-        return json_true_at(record, "onNode")
-                   ? "Check the path: a step has only its image and its inputs."
-                   : NULL;
-    case CAUSE_KILLED:
-    case CAUSE_LOST:
-    case CAUSE_NODE_LOST:
-        return "The task's set_retry outlasts such losses.";
-    default:
-        return NULL;
-    }
 }
 
 /* Messages are "what is wrong; the fix". */
@@ -89,11 +65,13 @@ static void explain_step(json_t *why, const json_t *run, const json_t *suspects)
     const char *cause = json_string_or(progress, "failure", REASON_STEP_FAILED);
     const json_t *record = text_is(cause, REASON_POD_FAILED) ? find_culprit(suspects) : NULL;
     if (record) {
-        g_auto(Failure) failure = failure_read(record, json_string_or(record, "logEnd", ""), false);
+        g_autofree char *log = log_without_chatter(json_string_or(record, "logEnd", ""));
+        g_auto(Failure) failure = failure_read(record, log, false);
+        drop_executor_frames(failure.evidence);
         advise_on_failure(why, &failure, record, object_name(run));
-        const char *fix = fix_for_step(&failure, record);
+        json_t *fix = step_fix(&failure, record, object_name(run));
         if (fix)
-            json_put(why, "fix", json_string(fix));
+            json_put(why, "fix", fix);
         if (json_true_at(record, "runsWherry"))
             blame_job(why, record);
     } else {
@@ -114,7 +92,10 @@ static void explain_wait(json_t *why, const json_t *waiting) {
     const char *message = json_string_or(waiting, "message", "");
     if (text_is(reason, "Retrying") || text_is(reason, "Disrupted")) {
         json_put(why, "cause", json_string(reason));
-        json_put(why, "summary", json_textf("%s %s, and will start again.", task, message));
+        const char *fix = g_str_has_prefix(message, "raised ") ? NULL : g_strrstr(message, "; ");
+        json_put(why, "summary",
+                 json_textf("%s %.*s, and will start again.", task,
+                            fix ? (int)(fix - message) : G_MAXINT, message));
     } else {
         /* The controller words these for "it". */
         g_autofree char *named = g_str_has_prefix(message, "it ") && !text_is(reason, "Queued")
@@ -150,7 +131,9 @@ json_t *diagnose_run(const json_t *run, const json_t *suspects) {
         json_array_append_new(notes, json_string("Tasks that do not need it go on."));
     else if (text_is(state, "Failed") && !text_is(reason, "InvalidSpec"))
         json_array_append_new(
-            notes, json_textf("`wherry pipeline retry %s` runs again what did not succeed.", name));
+            notes,
+            json_textf("`wherry pipeline retry %s` runs again, unchanged, what did not succeed.",
+                       name));
     json_put(why, "exitCode", text_is(state, "Failed") ? json_integer(1) : NULL);
     return why;
 }
