@@ -67,6 +67,21 @@ char *object_arguments(const json_t *object) {
                        text_is(namespace, context_namespace()) ? NULL : " -n ", namespace, NULL);
 }
 
+bool api_check_kind(const Client *client, const Kind *kind, GError **error) {
+    const json_t *server = client_server(client);
+    if (kind->id < KIND_RUN || kind->id > KIND_EXPERIMENT || !server ||
+        json_true_at(server, "pipelines"))
+        return true;
+    return error_set(error, WHERRY_ERROR_NOT_FOUND,
+                     "the server is older than this command, and has no pipelines; %s",
+                     client_is_local(client)
+                         ? "run `wherry stop` and try again, which starts a new one while jobs "
+                           "keep running"
+                     : client_is_cluster(client)
+                         ? "upgrade it, by applying this release's deploy/ to its cluster"
+                         : "install this release on its machine, and restart it there");
+}
+
 json_t *api_get(Client *client, const Kind *kind, const char *namespace, const char *name,
                 GError **error) {
     g_autofree char *route = route_for(kind, namespace, name);
@@ -90,6 +105,8 @@ json_t *api_set_suspended(Client *client, const json_t *job, bool suspended, GEr
 
 static json_t *join_pages(Client *client, const Selection *selection, const char *accept,
                           const char *entries, GError **error) {
+    if (!api_check_kind(client, selection->kind, error))
+        return NULL;
     json_auto_t *whole = NULL;
     g_autofree char *next = NULL;
     do {

@@ -160,6 +160,10 @@ static const Command *find_verb(const Command *command, char ***rest, bool asks_
     }
     if (asks_for_help || text_is(word, "--help") || text_is(word, "-h"))
         return command;
+    if (find_command(word, NULL)) {
+        usage_error(error, "%s has no verb %s; write `wherry %s`", command->name, word, word);
+        return NULL;
+    }
     g_ptr_array_add(words, NULL);
     g_autofree char *hint = hint_for_choice(word, (const char *const *)words->pdata);
     usage_error(error, "%s needs a verb%s", command->name, hint);

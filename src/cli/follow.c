@@ -12,6 +12,7 @@
 #include "cli/run_template.h"
 #include "cli/stream.h"
 #include "cli/training_view.h"
+#include "control/diagnosis/executor_log.h"
 #include "control/training/figures.h"
 #include "model/run.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     LogView *view;
     GraphView *graph;      /* or NULL */
     GHashTable *positions; /* log id -> the last position shown */
+    GHashTable *chatter;   /* log id -> Chatter, of a run that is attached */
     Micros not_before;
     int fruitless_tries;
     char *last_notice;
@@ -120,8 +122,18 @@ static bool show_as_progress(const Follower *follower, const LogPiece *piece) {
     return *status;
 }
 
+/* `logs` keeps what kfp's executor says. */
+static bool is_chatter(const Follower *follower, const LogPiece *piece) {
+    if (!follower->shows_graph)
+        return false;
+    if (!g_hash_table_contains(follower->chatter, piece->id))
+        g_hash_table_insert(follower->chatter, g_strdup(piece->id), g_new0(Chatter, 1));
+    return chatter_takes(g_hash_table_lookup(follower->chatter, piece->id), piece->text,
+                         piece->ends_line);
+}
+
 static void show(const Follower *follower, const LogPiece *piece) {
-    if (show_as_progress(follower, piece))
+    if (is_chatter(follower, piece) || show_as_progress(follower, piece))
         return;
     const char *slash = strchr(piece->label, '/');
     if (follower->query->container || !slash || !is_preparation(slash + 1)) {
@@ -163,9 +175,15 @@ static void on_notice(Follower *follower, const char *text, size_t length) {
     follower->last_notice = g_strdup(text);
     if (follower->is_suspending && json_is_at(why, "state", "Suspended"))
         return;
+    /* The graph tells that a run goes on. */
+    if (follower->graph && json_is_at(why, "state", "Running") && !json_at(why, "cause"))
+        return;
     log_view_make_way(follower->view);
     if (json_is_at(why, "state", "Warning")) {
-        say_warning("%s", json_string_or(why, "summary", ""));
+        if (follower->graph)
+            graph_view_warn(follower->graph, json_string_or(why, "summary", ""));
+        else
+            say_warning("%s", json_string_or(why, "summary", ""));
         return;
     }
     g_autofree char *heading = g_strconcat(json_string_or(why, "state", "Waiting"), ":", NULL);
@@ -223,6 +241,8 @@ static bool read_stream(Follower *follower, const char *route, GError **error) {
         if (interrupts || follower->is_unread || !client_outlast(follower->client, error))
             return false;
     }
+    if (follower->graph)
+        graph_view_warn_of_past(follower->graph);
     for (;;) {
         bool is_busy = follower->graph && !is_over(follower) && !stream_is_over(stream) &&
                        graph_view_update(follower->graph);
@@ -271,6 +291,7 @@ static void follower_clear(Follower *follower) {
     g_clear_pointer(&follower->graph, graph_view_free);
     g_clear_pointer(&follower->view, log_view_free);
     g_clear_pointer(&follower->positions, g_hash_table_unref);
+    g_clear_pointer(&follower->chatter, g_hash_table_unref);
     g_free(follower->last_notice);
     json_decref(follower->ending);
 }
@@ -280,6 +301,7 @@ static bool follower_run(Follower *follower, GError **error) {
     follower->view = log_view_new(has_several_logs(follower->object, follower->query),
                                   follower->query->timestamps);
     follower->positions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    follower->chatter = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     EACH_ITEM(attempt, follower->past ? json_at(follower->past->attempts, "items") : NULL) {
         if (json_at(attempt, "finishedAt"))
             is_new(follower, json_string_or(attempt, "id", ""), G_MAXINT64);

@@ -29,6 +29,7 @@ struct GraphView {
     bool is_terminal;
     guint clock;
     GHashTable *told; /* an outermost loop's node -> Told */
+    json_t *warnings; /* has a key for each that was given */
 };
 
 static char *describe_steps(const json_t *run) {
@@ -109,9 +110,20 @@ static bool is_news(const TaskNode *node, const json_t *before) {
             json_integer_or(before, "attempt", 0) != json_integer_or(node->record, "attempt", 0));
 }
 
+/* kfp lets such a step succeed. Metrics have no file, but metadata. */
+static void warn_of_unwritten(const TaskNode *node, GraphView *view) {
+    EACH_FIELD(name, artifacts, json_at(node->record, "outputs.artifacts")) {
+        const json_t *artifact = json_array_get(artifacts, 0);
+        if (!json_true_at(artifact, "empty") || json_object_size(json_at(artifact, "metadata")))
+            continue;
+        g_autofree char *text = g_strdup_printf("%s wrote no file for its output %s",
+                                                json_string_or(node->record, "name", ""), name);
+        graph_view_warn(view, text);
+    }
+}
+
 /* Past its first lines, a loop tells only of failures and of each tenth that is done. */
-static void on_change(const TaskNode *node, const json_t *before, void *data) {
-    const GraphView *view = data;
+static void tell_change(const GraphView *view, const TaskNode *node, const json_t *before) {
     const TaskNode *loop = outermost_loop(node);
     Told unlimited = {0};
     Told *told = loop ? told_of(view, loop) : &unlimited;
@@ -131,6 +143,13 @@ static void on_change(const TaskNode *node, const json_t *before, void *data) {
     }
 }
 
+static void on_change(const TaskNode *node, const json_t *before, void *data) {
+    GraphView *view = data;
+    if (!view->is_terminal)
+        tell_change(view, node, before);
+    warn_of_unwritten(node, view);
+}
+
 GraphView *graph_view_new(Client *client, const json_t *run, LogView *logs) {
     GraphView *view = g_new(GraphView, 1);
     *view = (GraphView){client,
@@ -141,6 +160,7 @@ GraphView *graph_view_new(Client *client, const json_t *run, LogView *logs) {
                         .may_watch = true,
                         .tree = task_tree_new(),
                         .is_terminal = output_is_terminal(stdout),
+                        .warnings = json_object(),
                         .told = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     view->clock = view->is_terminal ? g_timeout_add(SECOND / MILLISECOND, on_second, view) : 0;
     return view;
@@ -153,9 +173,30 @@ void graph_view_free(GraphView *view) {
     g_hash_table_unref(view->told);
     task_tree_free(view->tree);
     json_decref(view->run);
+    json_decref(view->warnings);
     g_free(view->namespace);
     g_free(view->by_name);
     g_free(view);
+}
+
+void graph_view_warn(GraphView *view, const char *text) {
+    if (json_object_get(view->warnings, text))
+        return;
+    json_object_set_new(view->warnings, text, json_true());
+    g_autofree char *plain = output_plain(text, 0);
+    log_view_make_way(view->logs);
+    say_warning("%s", plain);
+}
+
+void graph_view_warn_of_past(GraphView *view) {
+    g_autofree char *own = g_strconcat("involvedObject.uid=", object_uid(view->run), NULL);
+    json_auto_t *events = api_collect(
+        view->client, &(Selection){kind_get(KIND_EVENT), view->namespace, NULL, own}, NULL);
+    EACH_ITEM(event, events) {
+        if (json_is_at(event, "type", "Warning") &&
+            !g_str_has_prefix(json_string_or(event, "reason", ""), "Run"))
+            graph_view_warn(view, json_string_or(event, "message", ""));
+    }
 }
 
 /* A failure is left to the logs, which meet it too. The next change makes up for it. */
@@ -167,8 +208,7 @@ static void show(GraphView *view, json_t *run) {
     view->run = run;
     gint64 change = json_integer_or(run, "status.progress.change", 0);
     if (change != view->change &&
-        task_tree_update(view->tree, view->client, run, view->is_terminal ? NULL : on_change, view,
-                         NULL))
+        task_tree_update(view->tree, view->client, run, on_change, view, NULL))
         view->change = change;
     if (view->is_terminal)
         draw(view);

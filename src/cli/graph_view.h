@@ -19,3 +19,9 @@ void graph_view_finish(GraphView *view);
 
 /* Says that it has succeeded, and prints its outputs. */
 void graph_view_print_outputs(const GraphView *view);
+
+/* Gives each warning once. */
+void graph_view_warn(GraphView *view, const char *text);
+
+/* Call once the logs are followed, since a first step starts before that. */
+void graph_view_warn_of_past(GraphView *view);

@@ -113,7 +113,8 @@ static void add_runs(Client *client, const char *namespace, const char *name, js
 static json_t *lookup_name(Client *client, const Kind *kind, bool is_bare, const char *namespace,
                            const char *name, GError **error) {
     json_auto_t *found = json_array();
-    if (kind && !add_if_found(client, kind, namespace, name, found, error))
+    if (kind && (!api_check_kind(client, kind, error) ||
+                 !add_if_found(client, kind, namespace, name, found, error)))
         return NULL;
     for (KindId id = 0; !kind && id < KIND_COUNT; id++) {
         GError *failure = NULL;
@@ -229,6 +230,10 @@ json_t *lookup_one(const Invocation *invocation, Client **client, GError **error
 
 bool lookup_check_runs(const Invocation *invocation, const json_t *object, GError **error) {
     const Kind *kind = object_kind(object);
+    if (kind->id == KIND_RECURRING_RUN)
+        return usage_error(
+            error, "%s is a recurring run; give %s one of its runs, which `wherry get runs` lists",
+            object_name(object), invocation->command->name);
     return kind_owns_pods(kind) || kind->id == KIND_POD ||
            usage_error(error, "%s is a %s, which does not run; give %s a job, a run or a pod",
                        object_name(object), kind->name, invocation->command->name);

@@ -125,6 +125,12 @@ void manifests_place(Manifests *manifests, const char *namespace) {
 }
 
 static void check_admission(Manifests *manifests, const Manifest *manifest) {
+    if (json_at(manifest->object, "pipelineInfo") ||
+        json_is_at(manifest->object, "kind", "Workflow")) {
+        report_fault(manifests, manifest, "",
+                     "this is a pipeline; run it with `wherry pipeline run`");
+        return;
+    }
     if (!manifest->kind) {
         g_autoptr(GError) failure = NULL;
         kind_of(manifest->object, &failure);

@@ -156,6 +156,11 @@ static json_t *create(Client *client, json_t *object, GError **error) {
 json_t *pipeline_submit(const Invocation *invocation, json_t *object, Client **client,
                         GError **error) {
     const char *source = invocation_word(invocation, 0);
+    const char *extra = invocation_word(invocation, 1);
+    if (extra && strchr(extra, '=')) {
+        usage_error(error, "%s is not a flag; write -p before each parameter", extra);
+        return NULL;
+    }
     if (invocation->words->len != 1 || !*source) {
         usage_error(error, "%s takes one compiled file, or the name of an uploaded pipeline",
                     invocation->command->name);
@@ -180,7 +185,8 @@ json_t *pipeline_submit(const Invocation *invocation, json_t *object, Client **c
         print_value(object, "yaml");
         return json_incref(object);
     }
-    if (!*client && !(*client = client_open(NULL, error)))
+    if ((!*client && !(*client = client_open(NULL, error))) ||
+        !api_check_kind(*client, object_kind(object), error))
         return NULL;
     pipeline_mute_warnings(pipeline, *client);
     if ((bytes && !send_package(*client, object, bytes, error)) ||

@@ -4,7 +4,7 @@
 #include "cli/output.h"
 #include "cli/task_tree.h"
 
-enum { MOST_TASKS = 500, MOST_ARTIFACTS = 200, LONGEST_VALUE = 400 };
+enum { MOST_TASKS = 500, MOST_RESULTS = 200, MOST_ARTIFACTS = 200, LONGEST_VALUE = 400 };
 
 static void print_parameters(const char *heading, const json_t *parameters) {
     if (json_object_size(parameters))
@@ -12,6 +12,21 @@ static void print_parameters(const char *heading, const json_t *parameters) {
     EACH_FIELD(name, value, parameters) {
         print_named("  ", name, value, LONGEST_VALUE);
     }
+}
+
+static void print_results(const GPtrArray *nodes) {
+    size_t count = 0;
+    for (guint i = 0; i < nodes->len; i++) {
+        const json_t *task = ((const TaskNode *)nodes->pdata[i])->record;
+        EACH_FIELD(name, value, json_at(task, "outputs.parameters")) {
+            g_autofree char *path = g_strconcat(json_string_or(task, "label", ""), "/", name, NULL);
+            fputs(count ? "" : "\nSteps' outputs:\n", stdout);
+            if (count++ < MOST_RESULTS)
+                print_named("  ", path, value, LONGEST_VALUE);
+        }
+    }
+    if (count > MOST_RESULTS)
+        printf("  and %zu more\n", count - MOST_RESULTS);
 }
 
 static void print_artifact(const json_t *run, const json_t *task, const char *name,
@@ -54,6 +69,7 @@ bool run_print_contents(Client *client, const json_t *run, GError **error) {
     print_parameters("Outputs", json_at(run, "status.outputs.parameters"));
     g_autofree char *rows = task_tree_draw(tree, MOST_TASKS, output_has_colour(stdout));
     printf("\nTasks:%s%s\n", *rows ? "\n" : " none", rows);
+    print_results(task_tree_nodes(tree));
     print_artifacts(run, task_tree_nodes(tree));
     return true;
 }

@@ -79,6 +79,9 @@ def labels_in(logs):
 REFUSALS = {
     "pipeline": (2, "needs a verb"),
     "pipeline rnu": (2, "did you mean run?"),
+    "pipeline logs": (2, "write `wherry logs`"),
+    "apply -f making.yaml": (1, "run it with `wherry pipeline run`"),
+    "pipeline run making.yaml size=1": (2, "write -p before"),
     "pipeline run": (2, "takes one compiled file"),
     "pipeline run making.py": (1, "kfp dsl compile --py making.py"),
     "pipeline run absent.yaml": (1, "cannot read absent.yaml"),
