@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/resource.h"
 #include "model/job.h"
+#include "model/pod.h"
 
 enum { MOST_TRIES = 4 };
 
@@ -119,8 +120,27 @@ static bool take_over(Resource *resource, GError **error) {
     return true;
 }
 
+/* Otherwise each attempt would start one more job, beside one that is suspended or still running.
+ * Whoever may not list them gets a new one. */
+static void recall_generated_name(Resource *resource) {
+    json_t *body = resource->wanted;
+    if (!resource->step || object_name(body) || !resource_runs(resource))
+        return;
+    g_autofree char *maker = g_compute_checksum_for_string(G_CHECKSUM_SHA1, resource->step, -1);
+    object_set_label(body, LABEL_MADE_BY, maker);
+    g_autofree char *labels = g_strconcat(LABEL_MADE_BY "=", maker, NULL);
+    json_auto_t *list = api_list(resource->client,
+                                 &(Selection){&resource->kind, resource->namespace, labels}, NULL);
+    EACH_ITEM(made, json_at(list, "items")) {
+        bool has_ended = resource_is_job(resource) ? job_is_finished(made) : pod_is_finished(made);
+        if (!has_ended && !object_is_deleting(made))
+            json_put(body, "metadata.name", json_text(object_name(made)));
+    }
+}
+
 static bool create_or_apply(Resource *resource, GError **error) {
     bool applies = text_is(resource->action, "apply");
+    recall_generated_name(resource);
     json_auto_t *wanted =
         applies ? object_with_last_applied(resource->wanted) : json_copy(resource->wanted);
     json_auto_t *body = json_copy(wanted);

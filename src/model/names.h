@@ -61,6 +61,7 @@ enum { OWN_USER = 65532 }; /* that image's user and group */
 /* NAMESPACE/RUN-UID/TASK-ID, in a step of OWN_IMAGE, and on what `wherry resource` makes there. */
 #define STEP_VARIABLE "WHERRY_STEP"
 #define ANNOTATION_MADE_BY "wherry.dev/made-by"
+#define LABEL_MADE_BY "wherry.dev/made-by-step" /* its digest, on what has a generated name */
 
 /* The uid of what a run or a pipeline's version belongs to, so that lists can select by it. */
 #define LABEL_EXPERIMENT "wherry.dev/experiment"

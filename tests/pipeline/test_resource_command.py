@@ -2,7 +2,9 @@
 
 import json
 
-from harness import gate, job, role
+from workflow_harness import start_steps
+
+from harness import gate, job, role, until
 
 
 def resource(wherry, action, manifest, *flags, **options):
@@ -54,3 +56,18 @@ def test_faults_in_what_it_is_given(server):
     assert "belongs to no namespace" in resource(server, "create", namespace, status=1).stderr
     assert "did you mean create?" in resource(server, "craete", settings(), status=2).stderr
     assert "--wait is for jobs" in resource(server, "get", settings(), "--wait", status=2).stderr
+
+
+def test_a_resumed_step_takes_over_its_job_of_a_generated_name(server, tmp_path):
+    manifest = job("", Worker=role(f"echo in >> {tmp_path}/notes; {gate(tmp_path / 'go')}"))
+    manifest["metadata"] = {"generateName": "made-", "labels": {"generated": "yes"}}
+    template = {"action": "create", "manifest": json.dumps(manifest)}
+    template["successCondition"] = "status.replicaStatuses.Worker.succeeded > 0"
+    run = start_steps(server, train=({"resource": template}, {}))
+    until((tmp_path / "notes").exists)
+    server("suspend", run.name)
+    until(lambda: run.progress.get("stopped"))
+    (tmp_path / "go").touch()
+    server("resume", run.name, "-d")
+    run.finish("Succeeded")
+    assert len(server.get("tfjobs", "-l", "generated=yes")["items"]) == 1
