@@ -120,7 +120,7 @@ def test_a_run_answers_to_its_name_and_its_id(server, made):
     uid = server.get("made")["metadata"]["uid"]
     assert re.search(r"made +Succeeded", server("get", "runs").stdout)
     assert server("wait", uid).stdout == "run.wherry.dev/made succeeded\n"
-    assert server.why("run/made")["state"] == "Succeeded"
+    assert server.why("run/made")["summary"] == "made succeeded."
     assert server.logs("made", "--step", "make") == "making\n"
     assert "did you mean make?" in server("logs", "made", "--step", "mak", status=1).stderr
     assert "did you mean made?" in server("why", "mad", status=1).stderr

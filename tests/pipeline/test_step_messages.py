@@ -56,6 +56,7 @@ def test_an_attached_run_leaves_the_executors_words_to_the_log(server, file):
         ("pandas", "only what is inside its function"),
         ("os.environ['ABSENT']", "set_env_variable"),
         ("open('absent.csv')", "starts in an empty folder"),
+        ("open('file:///data.csv')", "Nothing fetches that URI"),
         ("open(model.path + '/weights', 'w')", "os.makedirs(model.path)"),
     ],
 )

@@ -72,6 +72,11 @@ static void explain_step(json_t *why, const json_t *run, const json_t *suspects)
         json_t *fix = step_fix(&failure, record, object_name(run));
         if (fix)
             json_put(why, "fix", fix);
+        if (failure.cause == CAUSE_CANNOT_START && failure.detail && strstr(failure.detail, "; ")) {
+            g_autofree char *message = g_strconcat(json_string_or(record, "replica", ""),
+                                                   " could not start: ", failure.detail, NULL);
+            say_message(why, "CannotStart", message);
+        }
         if (json_true_at(record, "runsWherry"))
             blame_job(why, record);
     } else {
@@ -122,6 +127,8 @@ json_t *diagnose_run(const json_t *run, const json_t *suspects) {
     } else if (reason) {
         json_put(why, "cause", json_string(reason));
         json_put(why, "summary", json_textf("%s was stopped: %s.", name, message));
+    } else if (text_is(state, "Succeeded")) {
+        json_put(why, "summary", json_textf("%s succeeded.", name));
     } else if (json_at(progress, "waiting") && text_is(state, "Running")) {
         explain_wait(why, json_at(progress, "waiting"));
     }

@@ -24,6 +24,8 @@ static const struct {
      "Each step has a /tmp of its own. Pass a file between steps as an artifact, and the path of "
      "one of yours as a parameter.",
      true},
+    {NO_FILE ": '\\w+://",
+     "Nothing fetches that URI for a step; give a path, or download it in the step."},
     {NO_FILE ": '[^/]",
      "Give an absolute path: a step starts in an empty folder, unless its image is `host`.", true},
 };
