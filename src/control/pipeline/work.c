@@ -353,7 +353,9 @@ bool work_is_running(const Work *work) {
 }
 
 json_t *work_hindrance(const Work *work) {
-    const json_t *facts = work->node ? work->node->facts : NULL;
+    if (!work->node)
+        return NULL;
+    const json_t *facts = work->node->facts;
     return json_at(facts, "message") && !work_is_running(work)
                ? json_pack("{s:s, s:O, s:O}", "task", work->node->label, "reason",
                            json_at(facts, "reason"), "message", json_at(facts, "message"))
