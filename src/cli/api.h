@@ -19,7 +19,7 @@ char *route_for(const Kind *kind, const char *namespace, const char *name);
 char *route_of_object(const json_t *object);
 char *route_of_selection(const Selection *selection);
 
-/* One of Wherry's own routes for an object: "why", "attempts", "logs" or "files". */
+/* One of Wherry's own routes for an object: "why", "attempts", "logs", "metrics" or "files". */
 char *route_about(const json_t *object, const char *what);
 
 /* For an object that came from the server. */

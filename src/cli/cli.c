@@ -24,6 +24,7 @@ static const struct {
     {"Look at it", &GET_COMMAND},
     {NULL, &LOGS_COMMAND},
     {NULL, &WHY_COMMAND},
+    {NULL, &METRICS_COMMAND},
     {NULL, &DESCRIBE_COMMAND},
     {NULL, &WAIT_COMMAND},
     {NULL, &CP_COMMAND},

@@ -34,6 +34,7 @@ sources = [embedded_launcher] + files(
   'logs.c',
   'lookup.c',
   'manifests.c',
+  'metrics.c',
   'output.c',
   'own_python.c',
   'pack.c',

@@ -108,6 +108,10 @@ struct Cluster {
     void (*save_log)(Cluster *cluster, AttemptRef attempt, const char *path, ClusterDone done,
                      void *data);
 
+    /* The same for its samples of CPU and memory, if it has any yet. NULL where none are taken. */
+    void (*save_samples)(Cluster *cluster, AttemptRef attempt, const char *path, ClusterDone done,
+                         void *data);
+
     /* Gives {"peakMemory", "cpuSeconds"} of an attempt that has ended, or what is known of them. */
     void (*read_usage)(Cluster *cluster, AttemptRef attempt, ClusterDone done, void *data);
 

@@ -55,6 +55,14 @@ char *history_log_path(const json_t *record) {
     return log_path(json_string_at(record, "id"));
 }
 
+static char *usage_path(const char *id) {
+    return home_path("usage", id, NULL);
+}
+
+char *history_usage_path(const json_t *record) {
+    return usage_path(json_string_at(record, "id"));
+}
+
 typedef struct {
     const json_t *subject;
     json_t *record;
@@ -122,8 +130,10 @@ static void forget(History *history, const json_t *subject) {
         database_read(history->database, "SELECT id FROM attempts WHERE " OF_KEEPER, "ss",
                       keeper_of(subject), object_namespace(subject));
     bool any = false;
-    for (; database_next(history->database, rows); any = true)
+    for (; database_next(history->database, rows); any = true) {
         tree_remove_later(log_path(rows_text(rows, 0)));
+        tree_remove_later(usage_path(rows_text(rows, 0)));
+    }
     if (any)
         database_write(history->database, NULL, "DELETE FROM attempts WHERE " OF_KEEPER, "ss",
                        keeper_of(subject), object_namespace(subject));
@@ -194,13 +204,34 @@ static void on_usage_read(json_t *usage, const GError *error, void *data) {
     batch_release(copy->batch, failure);
 }
 
-static void on_log_saved(json_t *unused, const GError *error, void *data) {
+static void on_files_saved(json_t *unused, const GError *error, void *data) {
     Copy *copy = data;
     Cluster *cluster = copy->batch->history->cluster;
     if (!error && attempt_has_ended(copy->record))
         cluster->read_usage(cluster, copy->attempt, on_usage_read, copy);
     else
         on_usage_read(NULL, error, copy);
+}
+
+/* A record is worth writing even without its samples. */
+static void on_samples_saved(json_t *unused, const GError *error, void *data) {
+    on_files_saved(NULL, NULL, data);
+}
+
+static bool may_have_samples(const json_t *record) {
+    Micros end = attempt_has_ended(record) ? time_at(record, "finishedAt") : g_get_real_time();
+    return end - time_at(record, "startedAt") >= SECOND;
+}
+
+static void on_log_saved(json_t *unused, const GError *error, void *data) {
+    Copy *copy = data;
+    Cluster *cluster = copy->batch->history->cluster;
+    if (error || !cluster->save_samples || !may_have_samples(copy->record)) {
+        on_files_saved(NULL, error, copy);
+        return;
+    }
+    g_autofree char *path = history_usage_path(copy->record);
+    cluster->save_samples(cluster, copy->attempt, path, on_samples_saved, copy);
 }
 
 /* A record is written last, so that one that is there needs nothing more from its pod. */
@@ -357,8 +388,11 @@ void history_events(History *history, const json_t *pod, ClusterDone done, void 
 
 History *history_new(Database *database, Cluster *cluster, GError **error) {
     g_autofree char *folder = home_path("logs", NULL);
+    g_autofree char *usage = home_path("usage", NULL);
     if (!folder_make(folder, error))
         return NULL;
+    /* A server on a full disk must still start, so that jobs can be deleted. */
+    folder_make(usage, NULL);
     History *history = g_new(History, 1);
     *history = (History){database, cluster};
     g_hook_list_init(&history->listeners, sizeof(HistoryListener));

@@ -21,8 +21,10 @@ void history_gather_of(History *history, const json_t *subject, const char *pod,
 /* Gives a list of the events about a pod. */
 void history_events(History *history, const json_t *pod, ClusterDone done, void *data);
 
-/* The file need not exist: a container that could not start has no log. */
+/* The files need not exist: a container that could not start has no log, and a short one has no
+ * samples of its usage. Any thread may call these two. */
 char *history_log_path(const json_t *record);
+char *history_usage_path(const json_t *record);
 
 /* Tells of each of the subject's attempts as it starts and ends; `record` is NULL when they are all
  * forgotten. A listener may leave while being told. */

@@ -1,7 +1,11 @@
 sources = files(
   'attempts.c',
+  'curves.c',
   'growth.c',
   'history.c',
+  'metric_parser.c',
+  'metrics.c',
+  'pairs.c',
   'results.c',
   'tasks.c',
 )

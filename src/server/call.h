@@ -88,6 +88,7 @@ void serve_pod_log(Call *call);
 void serve_job_logs(Call *call);
 void serve_why(Call *call);
 void serve_attempts(Call *call);
+void serve_metrics(Call *call);
 void serve_tasks(Call *call);
 void serve_files(Call *call);
 void serve_status(Call *call);

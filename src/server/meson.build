@@ -21,6 +21,7 @@ sources = files(
   'kfp/workflow.c',
   'listeners.c',
   'log_merge.c',
+  'metrics.c',
   'microhttpd.c',
   'pod_log.c',
   'read.c',

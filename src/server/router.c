@@ -148,6 +148,7 @@ static Route wherry_route(Call *call, char **rest) {
     void (*serve)(Call *) = text_is(call->subresource, "why")        ? serve_why
                             : text_is(call->subresource, "attempts") ? serve_attempts
                             : text_is(call->subresource, "logs")     ? serve_job_logs
+                            : text_is(call->subresource, "metrics")  ? serve_metrics
                                                                      : NULL;
     if (!serve || !(kind_owns_pods(call->kind) || call->kind->id == KIND_POD))
         return NOT_FOUND;
@@ -205,7 +206,8 @@ static Action action_of(const Call *call, Route route) {
     if (route.serve == serve_tasks)
         return (Action){"get", call->kind, call->namespace, call->name};
     const Kind *pods = kind_get(KIND_POD);
-    if (route.serve == serve_why || route.serve == serve_attempts || route.serve == serve_job_logs)
+    if (route.serve == serve_why || route.serve == serve_attempts ||
+        route.serve == serve_job_logs || route.serve == serve_metrics)
         return (Action){"get", pods, call->namespace, call->kind == pods ? call->name : NULL,
                         "log"};
     /* Files can be reached by whoever may run something beside them. */

@@ -20,6 +20,7 @@
 #include "shim/memory.h"
 #include "shim/mounts.h"
 #include "shim/protocol.h"
+#include "shim/usage.h"
 
 enum {
     LEFTOVER_GRACE_MS = 2000, /* for what the command leaves behind when it exits by itself */
@@ -178,11 +179,13 @@ static void take_signal(Shim *shim, int signals) {
 
 static void supervise(Shim *shim, int output, int signals) {
     struct pollfd sources[] = {{output, POLLIN}, {signals, POLLIN}};
-    long long sample_at = now_ms() + 100;
+    long long started_at = now_ms(), sample_at = started_at + 100;
+    Usage usage = {shim->orders.usage_path, started_at, started_at};
     while (reap(shim)) {
         long long now = now_ms();
         if (now >= sample_at) {
             memory_watch_sample(&shim->memory, &shim->orders, now);
+            usage_note(&usage, shim->memory.latest, now);
             sample_at = now + memory_watch_interval(&shim->orders);
         }
         if (shim->memory.over_limit)

@@ -56,6 +56,7 @@ void memory_watch_sample(MemoryWatch *watch, const Orders *orders, long long now
         bytes = cgroups_peak_memory(orders);
         bytes = bytes ? bytes : orders->memory_limit;
     }
+    watch->latest = bytes;
     if (bytes > watch->peak)
         watch->peak = bytes;
 }

@@ -3,7 +3,7 @@
 #include "shim/orders.h"
 
 typedef struct {
-    long long peak;
+    long long latest, peak;
     bool over_limit;
     long long machine_kills;     /* the kernel's count of processes killed for memory */
     long long machine_killed_at; /* when that count was last seen to rise, in monotonic ms */

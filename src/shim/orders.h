@@ -15,6 +15,7 @@ typedef struct {
     char **argv;
     char **environment;
     const char *folder;
+    const char *usage_path;
     const char *memory_cgroup; /* folders to make, or NULL; under cgroup v2 they are the same */
     const char *cpu_cgroup;
     long long cgroup_version;

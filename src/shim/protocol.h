@@ -16,6 +16,8 @@ enum {
 
 #define CLAIM_FORMAT 1
 
+#define USAGE_HEADER "wherry-usage 1\n"
+
 #define LOG_HEADER "wherry-log 1\n"
 enum {
     LOG_MAX_TEXT = 16384,

@@ -40,6 +40,7 @@ def test_describe_and_scale(wherry):
     described = wherry("describe", "a").stdout
     assert "epoch 2/3, 25%, 3400 records/s, loss 0.125, 1 worker, 90s left" in described
     assert "50 of 200 (version 5)" in described and re.search(r"Worker +1 ", described)
+    assert ",eval_accuracy,step,4,0.98," in wherry("metrics", "a", "-o", "csv").stdout
 
     assert "scaled to 3 workers" in wherry("scale", "a", "--workers", "3").stdout
     until(lambda: "elasticdl-a-worker-2" in wherry.pods("a"))

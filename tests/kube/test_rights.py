@@ -41,9 +41,10 @@ def finished(wherry):
 
 
 def test_editor_runs_follows_and_deletes_in_their_namespace(wherry):
-    wherry.write("train.py", "print('trained')")
+    wherry.write("train.py", "print('trained'); print('step=1 loss=0.5')")
     ran = wherry("run", "--name", "mine", "--image", STOCK_IMAGE, "--", "python3", "train.py")
     assert "trained\n" in ran.stdout
+    assert ",loss,step,1,0.5," in wherry("metrics", "mine", "-o", "csv").stdout
     assert wherry.why("mine")["state"] == "Succeeded"
     assert "Succeeded" in wherry("describe", "mine").stdout
     assert "mine" in wherry.kubectl("get", "pytorchjobs").stdout
@@ -68,6 +69,7 @@ def test_nothing_of_another_namespace_can_be_seen_or_changed(
     about = f"/wherry/v1/namespaces/{theirs}"
     requests = [
         *(("GET", f"{about}/tfjobs/private/{part}") for part in ["logs", "why", "attempts"]),
+        ("GET", f"{about}/tfjobs/private/metrics"),
         *((verb, f"{about}/tfjobs/private/files?path=a") for verb in ["GET", "PUT", "DELETE"]),
         ("GET", f"{about}/pods/private-worker-0/logs"),
         ("GET", f"{about}/persistentvolumeclaims/a/files"),

@@ -45,6 +45,8 @@ def test_values_and_files_reach_their_steps_unchanged(server, files, tmp_path):
     assert not tasks["quiet"].get("outputs", {}).get("artifacts")
     metrics = run.artifact("measure", "mlpipeline-metrics")["metadata"]
     assert metrics == {"metrics": [{"name": "loss", "numberValue": 2}]}
+    (curve,) = run.read(f"/wherry/v1/{run.path}/metrics?name=loss")["curves"]
+    assert (curve["replica"], curve["source"], curve["last"]) == ("measure", "artifact", 2)
 
 
 def test_loops_and_recursion(server, files, tmp_path):

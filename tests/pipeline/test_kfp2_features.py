@@ -448,5 +448,7 @@ def test_python_components_give_values_artifacts_and_metrics(python_server):
     run = finish_run(python_server, pythonic)
     assert run.outputs == {"Output": "[2, 1, 0.5, 'none']"}
     assert run.artifact("train", "metrics")["metadata"]["loss"] == 0.25
+    (curve,) = run.read(f"/wherry/v1/{run.path}/metrics?name=loss")["curves"]
+    assert (curve["replica"], curve["artifact"], curve["values"]) == ("train", "metrics", [0.25])
     copy = Path(run.artifact("judge", "copy")["uri"])
     assert (copy.name, copy.read_text()) == ("copy.txt", "weights")

@@ -21,6 +21,7 @@ struct Attempt {
     char *id;
     char *claim_path;
     char *log_path;
+    char *usage_path;
     char *command;
     char *folder;
     void (*changed)(void *data);
@@ -150,6 +151,7 @@ Attempt *attempt_find(AttemptRef reference, void (*changed)(void *data), void *d
         .id = attempt_id(reference),
         .claim_path = attempt_path(reference, "claim"),
         .log_path = attempt_path(reference, "log"),
+        .usage_path = attempt_path(reference, "usage"),
         .changed = changed,
         .data = data,
         .claim = -1,
@@ -171,6 +173,7 @@ void attempt_free(Attempt *attempt) {
     g_free(attempt->id);
     g_free(attempt->claim_path);
     g_free(attempt->log_path);
+    g_free(attempt->usage_path);
     g_free(attempt->command);
     g_free(attempt->folder);
     g_free(attempt);
@@ -187,8 +190,9 @@ void attempt_start(Attempt *attempt, const Machine *machine, const Launch *launc
         return;
     }
     g_autoptr(GError) error = NULL;
-    attempt->child = shim_spawn(machine, launch, attempt->id,
-                                (ShimFiles){attempt->claim, log, port_lock}, &error);
+    attempt->child =
+        shim_spawn(machine, launch, attempt->id,
+                   (ShimFiles){attempt->claim, log, port_lock, attempt->usage_path}, &error);
     if (error) {
         attempt_fail(attempt, error->message);
         return;

@@ -181,15 +181,28 @@ static void remove_object(Cluster *cluster, Ref ref, const Deletion *deletion, C
     database_set_unhurried(local_of(cluster)->database, false);
 }
 
-/* A second name for the same file costs no space, and grows as the shim writes. */
+/* A second name for the same file costs no space, and grows as the shim writes. A file system
+ * without hard links gets a symbolic one, which lasts as long as the pod. A file that is missing,
+ * like the log of a container that could not start, is no failure. */
+static bool give_second_name(const char *file, const char *name) {
+    return link(file, name) == 0 || errno == EEXIST || errno == ENOENT || symlink(file, name) == 0;
+}
+
 static void save_log(Cluster *cluster, AttemptRef attempt, const char *path, ClusterDone done,
                      void *data) {
     g_autofree char *log = attempt_path(attempt, "log");
     GError *error = NULL;
-    /* A container that could not start has no log. A file system without hard links gets a
-     * symbolic one, which lasts as long as the pod. */
-    if (link(log, path) != 0 && errno != EEXIST && errno != ENOENT && symlink(log, path) != 0)
+    if (!give_second_name(log, path))
         error_set_errno(&error, "cannot keep the log %s", path);
+    reply_of_files(error ? NULL : json_object(), error, done, data);
+}
+
+static void save_samples(Cluster *cluster, AttemptRef attempt, const char *path, ClusterDone done,
+                         void *data) {
+    g_autofree char *samples = attempt_path(attempt, "usage");
+    GError *error = NULL;
+    if (!give_second_name(samples, path))
+        error_set_errno(&error, "cannot keep the samples %s", path);
     reply_of_files(error ? NULL : json_object(), error, done, data);
 }
 
@@ -360,6 +373,7 @@ Cluster *local_cluster_new(Database *database, const json_t *config, GError **er
         .patch = patch,
         .remove = remove_object,
         .save_log = save_log,
+        .save_samples = save_samples,
         .read_usage = read_usage,
         .reserve = reserve,
         .release = release,

@@ -5,7 +5,7 @@
 /* A path in the pod's folder, or with NULL the folder itself. */
 char *pod_path(const json_t *pod, const char *inside);
 
-/* `extension` is "claim", "log" or "python". */
+/* `extension` is "claim", "log", "usage" or "python". */
 char *attempt_path(AttemptRef attempt, const char *extension);
 
 /* Sees that the home's builtin/NAME holds `text`, and returns its path. */

@@ -49,9 +49,11 @@ static void add_cgroup(GString *orders, const char *key, const char *parent, con
         add_order(orders, key, folder);
 }
 
-static int write_orders(const Machine *machine, const Launch *launch, const char *id) {
+static int write_orders(const Machine *machine, const Launch *launch, const char *id,
+                        const char *usage) {
     g_autoptr(GString) orders = g_string_sized_new(8192);
     add_order(orders, "folder", launch->folder);
+    add_order(orders, "usage", usage);
     add_number(orders, "grace", launch->grace_seconds);
     add_number(orders, "log-limit", limits.log_bytes);
     add_number(orders, "open-files", machine->open_files);
@@ -117,7 +119,7 @@ static int spawn(const int *sources, pid_t *pid) {
 
 pid_t shim_spawn(const Machine *machine, const Launch *launch, const char *attempt_id,
                  ShimFiles files, GError **error) {
-    AUTO_FD int orders = write_orders(machine, launch, attempt_id);
+    AUTO_FD int orders = write_orders(machine, launch, attempt_id, files.usage);
     const int sources[] = {
         [SHIM_ORDERS_FD] = orders,          [SHIM_CLAIM_FD] = files.claim,
         [SHIM_LOG_FD] = files.log,          [SHIM_PORT_LOCK_FD] = files.port_lock,

@@ -7,7 +7,8 @@
 typedef struct {
     int claim; /* locked */
     int log;
-    int port_lock; /* or -1 */
+    int port_lock;     /* or -1 */
+    const char *usage; /* a path, so that a short command costs no file */
 } ShimFiles;
 
 /* Returns its process id, or -1 with `error` set. */
