@@ -3,4 +3,4 @@ listen:
   https: 0.0.0.0:8443
 cluster:
   advertiseUrl: https://wherry.wherry-system.svc:8443
-  image: wherry:0.2.0
+  image: wherry:0.3.0
