@@ -26,6 +26,7 @@ sources = [embedded_package] + files(
   'share.c',
   'source.c',
   'text.c',
+  'tls.c',
   'yaml_dump.c',
   'yaml_scalar.c',
 )

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/tls.h"
 #include "cli/trust.h"
 
 enum { QUIET_SECONDS = 30, PROBE_SECONDS = 5, PROBES = 4 };
@@ -23,15 +24,16 @@ static bool set_trust(const Target *target, SoupSession *session, GError **error
     if (!trust_check_tls(error))
         return false;
     if (target->fingerprint) {
-        /* With no authority, every certificate is doubtful, and so is compared with the pin. */
-        soup_session_set_tls_database(session, NULL);
+        tls_trust_nobody(session);
     } else if (target->ca_file) {
         g_autoptr(GTlsDatabase) authorities = g_tls_file_database_new(target->ca_file, NULL);
         if (!authorities || !g_file_test(target->ca_file, G_FILE_TEST_IS_REGULAR))
             return error_set(error, WHERRY_ERROR_INVALID,
                              "cannot read the certificate authority %s; name a file in PEM format",
                              target->ca_file);
-        soup_session_set_tls_database(session, authorities);
+        tls_trust(session, authorities);
+    } else {
+        tls_trust(session, NULL);
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/tls.h"
 
 #define PEM_START "-----BEGIN CERTIFICATE-----"
 enum { FINGERPRINT_DIGITS = 64, HTTPS_PORT = 443 };
@@ -87,7 +88,8 @@ GTlsCertificate *trust_fetch_certificate(const char *url, const char *ca_file, b
         return NULL;
     g_autoptr(GSocketClient) client = g_object_new(
         G_TYPE_SOCKET_CLIENT, "tls", TRUE, "enable-proxy", FALSE, "timeout", CONNECT_SECONDS, NULL);
-    g_autoptr(GTlsDatabase) authorities = ca_file ? g_tls_file_database_new(ca_file, NULL) : NULL;
+    g_autoptr(GTlsDatabase) authorities =
+        ca_file ? g_tls_file_database_new(ca_file, NULL) : tls_system_authorities();
     g_signal_connect(client, "event", G_CALLBACK(on_event), authorities);
     g_autoptr(GError) failure = NULL;
     g_autoptr(GSocketConnection) connection =

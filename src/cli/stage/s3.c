@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/tls.h"
 #include "model/step_layout.h"
 #include "shim/launcher/shared.h"
 
@@ -213,6 +214,8 @@ static json_t *try_once(S3 *s3, S3Request request, const char *path, GError **er
     if (!s3->session) {
         s3->session =
             soup_session_new_with_options("proxy-resolver", NULL, "timeout", SILENT_SECONDS, NULL);
+        if (text_is(g_uri_get_scheme(soup_message_get_uri(message)), "https"))
+            tls_trust(s3->session, NULL);
         /* An object is wanted as it is stored. */
         soup_session_remove_feature_by_type(s3->session, SOUP_TYPE_CONTENT_DECODER);
     }

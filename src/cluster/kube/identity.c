@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/tls.h"
 
 /* A watch is asked to end sooner than a stream times out, so silence means a dead connection. */
 enum { CALL_TIMEOUT_SECONDS = 60, STREAM_TIMEOUT_SECONDS = 660, MOST_CONNECTIONS = 10000 };
@@ -157,11 +158,12 @@ static gboolean on_doubtful_certificate(SoupMessage *message, GTlsCertificate *c
 static SoupSession *session_new(const Identity *identity, bool is_stream) {
     const char *proxy = json_string_at(identity->config->cluster, "proxy-url");
     g_autoptr(GProxyResolver) resolver = proxy ? g_simple_proxy_resolver_new(proxy, NULL) : NULL;
-    return soup_session_new_with_options(
+    SoupSession *session = soup_session_new_with_options(
         "proxy-resolver", resolver, "timeout",
         is_stream ? STREAM_TIMEOUT_SECONDS : CALL_TIMEOUT_SECONDS, "max-conns", MOST_CONNECTIONS,
-        "max-conns-per-host", MOST_CONNECTIONS, "user-agent", "wherry/" WHERRY_VERSION,
-        identity->authorities ? "tls-database" : NULL, identity->authorities, NULL);
+        "max-conns-per-host", MOST_CONNECTIONS, "user-agent", "wherry/" WHERRY_VERSION, NULL);
+    tls_trust(session, identity->authorities);
+    return session;
 }
 
 /* GIO resumes TLS sessions across the whole process, and tells them apart by the certificate that a

@@ -1,0 +1,19 @@
+#include "base/tls.h"
+
+GTlsDatabase *tls_system_authorities(void) {
+    g_tls_backend_set_default_database(g_tls_backend_get_default(), NULL);
+    return g_tls_backend_get_default_database(g_tls_backend_get_default());
+}
+
+void tls_trust(SoupSession *session, GTlsDatabase *authorities) {
+    g_autoptr(GTlsDatabase) trusted =
+        authorities ? g_object_ref(authorities) : tls_system_authorities();
+    g_tls_backend_set_default_database(g_tls_backend_get_default(), trusted);
+    soup_session_set_tls_database(session, trusted);
+}
+
+void tls_trust_nobody(SoupSession *session) {
+    g_autoptr(GTlsDatabase) none = g_tls_file_database_new("/dev/null", NULL);
+    g_tls_backend_set_default_database(g_tls_backend_get_default(), none);
+    soup_session_set_tls_database(session, NULL);
+}
