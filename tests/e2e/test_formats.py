@@ -10,12 +10,33 @@ import pytest
 HOMES = sorted((Path(__file__).parent / "homes").iterdir())
 
 
-@pytest.mark.parametrize("home", HOMES, ids=lambda home: home.name)
-def test_an_old_home_opens_whole(wherry, home):
+def restore(wherry, home):
     shutil.copytree(home, wherry.home, dirs_exist_ok=True)
     with contextlib.closing(sqlite3.connect(wherry.home / "wherry.db")) as store:
-        store.executescript((home / "wherry.sql").read_text())
+        store.executescript((home / "wherry.sql").read_text().replace("@HOME@", str(wherry.home)))
+
+
+@pytest.mark.parametrize("home", HOMES, ids=lambda home: home.name)
+def test_an_old_home_opens_whole(wherry, home):
+    restore(wherry, home)
     assert wherry.logs("failed") == "last words\n"
     assert wherry.why("failed")["exitCode"] == 7
     assert wherry("resume", "suspended").stdout == "kept step 5\n"
     assert wherry.logs("suspended") == "saved\nkept step 5\n"
+
+
+@pytest.mark.parametrize("home", HOMES[1:], ids=lambda home: home.name)
+def test_its_pipelines_and_runs_go_on(wherry, home):
+    restore(wherry, home)
+    for kind in ("pipelines", "pipelineversions", "experiments", "recurringruns"):
+        assert len(wherry.get(kind)["items"]) == 1
+    (failed,) = (run["metadata"]["name"] for run in wherry.get("runs")["items"])
+    assert wherry.why(failed)["replica"] == "read"
+
+    (wherry.home / "mended").touch()
+    wherry("pipeline", "retry", failed)
+    assert wherry.logs(failed).count("made") == 1
+    assert wherry.get("runs", failed)["status"]["outputs"]["parameters"] == {"Output": "kept\n"}
+    wherry("pipeline", "run", "relay", "--name", "again")
+    wherry("cp", "again:make/data", ".")
+    assert (wherry.folder / "data").read_text() == "kept\n"
