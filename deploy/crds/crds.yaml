@@ -2973,7 +2973,7 @@ spec:
       name: State
       priority: 0
       type: string
-    - jsonPath: .status.progress.steps.done
+    - jsonPath: .status.progress.steps.succeeded
       name: Steps
       priority: 0
       type: string

@@ -13,7 +13,13 @@ void tls_trust(SoupSession *session, GTlsDatabase *authorities) {
 }
 
 void tls_trust_nobody(SoupSession *session) {
-    g_autoptr(GTlsDatabase) none = g_tls_file_database_new("/dev/null", NULL);
+    /* Never consulted: it only keeps GIO from loading the system's. */
+    static GType empty;
+    if (!empty)
+        empty = g_type_register_static_simple(G_TYPE_TLS_DATABASE, "WherryNoAuthorities",
+                                              sizeof(GTlsDatabaseClass), NULL, sizeof(GTlsDatabase),
+                                              NULL, 0);
+    g_autoptr(GTlsDatabase) none = g_object_new(empty, NULL);
     g_tls_backend_set_default_database(g_tls_backend_get_default(), none);
     soup_session_set_tls_database(session, NULL);
 }

@@ -282,6 +282,11 @@ static bool run_get(Invocation *invocation, GError **error) {
     g_autoptr(Client) client = client_open(NULL, error);
     if (!client)
         return false;
+    if (!is_everywhere && lookup_is_older_name(client, invocation, kind)) {
+        kind = NULL;
+        has_kind = false;
+        has_names = true;
+    }
     json_auto_t *namesake =
         misspelt ? lookup_word(client, invocation_namespace(invocation), first, NULL) : NULL;
     if (misspelt && !namesake)

@@ -110,13 +110,10 @@ static void add_runs(Client *client, const char *namespace, const char *name, js
     }
 }
 
-static json_t *lookup_name(Client *client, const Kind *kind, bool is_bare, const char *namespace,
-                           const char *name, GError **error) {
+static json_t *find_jobs_or_pod(Client *client, bool is_bare, const char *namespace,
+                                const char *name, GError **error) {
     json_auto_t *found = json_array();
-    if (kind && (!api_check_kind(client, kind, error) ||
-                 !add_if_found(client, kind, namespace, name, found, error)))
-        return NULL;
-    for (KindId id = 0; !kind && id < KIND_COUNT; id++) {
+    for (KindId id = 0; id < KIND_COUNT; id++) {
         GError *failure = NULL;
         if (kind_get(id)->is_job &&
             !add_if_found(client, kind_get(id), namespace, name, found, &failure) &&
@@ -125,6 +122,16 @@ static json_t *lookup_name(Client *client, const Kind *kind, bool is_bare, const
     }
     if (is_bare && !json_array_size(found) &&
         !add_if_found(client, kind_get(KIND_POD), namespace, name, found, error))
+        return NULL;
+    return json_incref(found);
+}
+
+static json_t *lookup_name(Client *client, const Kind *kind, bool is_bare, const char *namespace,
+                           const char *name, GError **error) {
+    json_auto_t *found =
+        kind ? json_array() : find_jobs_or_pod(client, is_bare, namespace, name, error);
+    if (!found || (kind && (!api_check_kind(client, kind, error) ||
+                            !add_if_found(client, kind, namespace, name, found, error))))
         return NULL;
     if (is_bare && json_array_size(found) <= 1)
         add_runs(client, namespace, name, found);
@@ -174,6 +181,21 @@ static bool starts_with_kind(const Invocation *invocation, const Kind **kind) {
            lookup_kind(invocation_word(invocation, 0), kind);
 }
 
+bool lookup_is_older_name(Client *client, const Invocation *invocation, const Kind *kind) {
+    const char *namespace = invocation_namespace(invocation);
+    const char *second = invocation_word(invocation, 1);
+    if (!kind || kind->id < KIND_RUN || picks_by_flag(invocation))
+        return false;
+    json_auto_t *of_kind = second ? api_get(client, kind, namespace, second, NULL) : NULL;
+    json_auto_t *found =
+        of_kind ? NULL
+                : find_jobs_or_pod(client, true, namespace, invocation_word(invocation, 0), NULL);
+    if (json_array_size(found) && !second)
+        say("%s is taken to mean the %s; for the kind, write %s.%s", invocation_word(invocation, 0),
+            object_kind(json_array_get(found, 0))->name, kind->plural, kind->group);
+    return json_array_size(found) > 0;
+}
+
 bool lookup_check_usage(const Invocation *invocation, GError **error) {
     const char *command = invocation->command->name;
     const Kind *kind;
@@ -190,10 +212,12 @@ bool lookup_check_usage(const Invocation *invocation, GError **error) {
     return true;
 }
 
-json_t *lookup_all(Client *client, const Invocation *invocation, GError **error) {
+static json_t *lookup_words(Client *client, const Invocation *invocation, bool may_be_several,
+                            GError **error) {
     const char *namespace = invocation_namespace(invocation);
     const Kind *kind;
-    bool has_kind = starts_with_kind(invocation, &kind);
+    bool has_kind = starts_with_kind(invocation, &kind) &&
+                    !(may_be_several && lookup_is_older_name(client, invocation, kind));
     if (picks_by_flag(invocation))
         return api_collect(client, &(Selection){kind, namespace, flag_text(invocation, "selector")},
                            error);
@@ -215,6 +239,10 @@ json_t *lookup_all(Client *client, const Invocation *invocation, GError **error)
     return json_incref(objects);
 }
 
+json_t *lookup_all(Client *client, const Invocation *invocation, GError **error) {
+    return lookup_words(client, invocation, true, error);
+}
+
 json_t *lookup_one(const Invocation *invocation, Client **client, GError **error) {
     const Kind *kind;
     if (invocation->words->len > 1u + starts_with_kind(invocation, &kind)) {
@@ -224,7 +252,7 @@ json_t *lookup_one(const Invocation *invocation, Client **client, GError **error
     }
     if (!lookup_check_usage(invocation, error) || !(*client = client_open(NULL, error)))
         return NULL;
-    json_auto_t *objects = lookup_all(*client, invocation, error);
+    json_auto_t *objects = lookup_words(*client, invocation, false, error);
     return json_incref(json_array_get(objects, 0));
 }
 

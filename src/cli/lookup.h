@@ -17,6 +17,11 @@ json_t *lookup_word(Client *client, const char *namespace, const char *word, GEr
 /* NAME or run/NAME. */
 json_t *lookup_run(Client *client, const char *namespace, const char *word, GError **error);
 
+/* Whether the first word, which names `kind`, means a job or a pod instead. It does for the kinds
+ * that came after jobs could have their names, unless the second word names an object of that kind.
+ */
+bool lookup_is_older_name(Client *client, const Invocation *invocation, const Kind *kind);
+
 /* Checks, before any server is started, that the words or --all or --selector name something. */
 bool lookup_check_usage(const Invocation *invocation, GError **error);
 

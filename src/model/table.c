@@ -336,7 +336,7 @@ static const Column *const KIND_COLUMNS[KIND_COUNT] = {
         {"Loss", real_cell, "status.training.loss"},
         {"Left", seconds_cell, "status.training.secondsLeft"}, AGE, JOB_COUNTS),
     [KIND_RUN] = COLUMNS(NAME, JOB_STATE,
-        {"Steps", part_cell, "status.progress.steps.done", "status.progress.steps.known"},
+        {"Steps", part_cell, "status.progress.steps.succeeded", "status.progress.steps.known"},
         {"Cached", number_cell, "status.progress.steps.cached", WIDE, NUMBER},
         {"Pipeline", text_cell, "status.pipelineName"}, AGE,
         ID),

@@ -286,3 +286,12 @@ def test_a_terminal_shows_the_tree_in_place(server):
     with show("looping.yaml", scripts) as terminal:
         assert terminal.wait() == 1
         until_shown(terminal, r"Failed .* 7 of 8 done, 1 failed\n    work\[0\] +Failed")
+
+
+def test_a_job_keeps_a_name_that_later_became_a_kind(wherry):
+    for name in ("run", "other"):
+        wherry("run", "--name", name, "--", "true")
+    assert wherry.get("run")["metadata"]["name"] == "run"
+    assert wherry.get("runs.wherry.dev")["items"] == []
+    wherry("delete", "run", "other")
+    assert wherry.get("jobs")["items"] == []

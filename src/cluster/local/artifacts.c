@@ -36,17 +36,16 @@ static bool is_folder_of_a_step(const char *path) {
 
 json_t *artifacts_remove(const json_t *uris, GError **error) {
     json_auto_t *removed = json_array();
+    bool is_whole = true;
     EACH_ITEM(uri, uris) {
         const char *folder = json_string_value(uri);
         if (!folder || !is_folder_of_a_step(folder))
             continue;
-        if (!tree_remove(folder)) {
-            error_set_errno(error, "cannot remove %s", folder);
-            return NULL;
-        }
+        if (!tree_remove(folder) && is_whole)
+            is_whole = error_set_errno(error, "cannot remove %s", folder);
         g_autofree char *parent = g_path_get_dirname(folder);
         rmdir(parent);
         json_array_append(removed, uri);
     }
-    return json_incref(removed);
+    return is_whole ? json_incref(removed) : NULL;
 }
