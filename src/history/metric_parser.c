@@ -17,7 +17,7 @@ struct MetricParser {
     Micros time;
     Escape escape;
     bool follows_backspace;
-    int quoted_lines; /* of source, that may yet follow */
+    int quoted_lines;       /* of source, that may yet follow */
     double announced_epoch; /* by Keras, for its next bar */
     Bar bar;                /* the last one that had metrics */
     guint drawing;
