@@ -15,6 +15,7 @@ def totals(output):
     return [float(speed) for speed in re.findall(r"total images/sec: (\S+)", output)]
 
 
+@pytest.mark.thorough
 def test_alone_it_trains_a_real_resnet50(wherry):
     flags = ["--device=cpu", "--image_size=64", "--batch_size=4", "--num_batches=3"]
     output = wherry.execute(["python", BENCHMARK, *flags]).stdout
@@ -49,8 +50,12 @@ def test_worker_0_leads_and_waits_where_there_is_no_master(wherry):
     ("flags", "complaint"),
     [
         (["--data_dir=/data"], "--data_dir=/data is not supported"),
-        (["--device=cpu", "--data_format=NCHW"], "use --data_format=NHWC"),
-        (["--device=gpu", "--num_gpus=99"], "need 99 GPU"),
+        pytest.param(
+            ["--device=cpu", "--data_format=NCHW"],
+            "use --data_format=NHWC",
+            marks=pytest.mark.thorough,
+        ),
+        pytest.param(["--device=gpu", "--num_gpus=99"], "need 99 GPU", marks=pytest.mark.thorough),
     ],
 )
 def test_what_cannot_run_is_refused_by_name(wherry, flags, complaint):

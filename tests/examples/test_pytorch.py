@@ -31,6 +31,7 @@ def test_plain_python_resumes_after_a_kill(wherry):
     check_two_ranks_learned(run.stdout)
 
 
+@pytest.mark.thorough
 def test_torchrun_jobs_of_two_homes_run_side_by_side(make_wherry):
     # The first job has no end, so it holds its ports for as long as the second runs.
     endless, finite = make_wherry(), make_wherry()

@@ -65,6 +65,7 @@ def test_a_killed_worker_changes_nothing(wherry, undisturbed_weights):
     assert agreed_weights(run.stdout, replicas=2) == undisturbed_weights
 
 
+@pytest.mark.thorough
 def test_a_killed_server_costs_no_step_and_no_line(wherry, undisturbed_weights):
     run = wherry.start(*TWO_WORKERS, *SHORT, "--log-every", "1")
     run.expect("step=10 ", timeout=3 * MINUTES)
@@ -106,7 +107,11 @@ def test_alone_it_stops_at_the_target_loss(wherry):
 
 @pytest.mark.parametrize(
     ("content", "complaint"),
-    [(None, "No such file"), (b"brief", "only 5 characters"), (b"\x1f\x8b" * 900, "not UTF-8")],
+    [
+        (None, "No such file"),
+        pytest.param(b"brief", "only 5 characters", marks=pytest.mark.thorough),
+        pytest.param(b"\x1f\x8b" * 900, "not UTF-8", marks=pytest.mark.thorough),
+    ],
     ids=["missing", "short", "binary"],
 )
 def test_bad_text_gets_one_line(wherry, content, complaint):

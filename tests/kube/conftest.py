@@ -101,3 +101,13 @@ def make_user(installations, tmp_path):
 def wherry(make_user, server, namespace):
     """An editor of `namespace`, logged in to `server`."""
     return make_user(server, namespace)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """What a job's version and framework put into its pods does not depend on the back end."""
+    for item in items:
+        is_on_cluster = item.path == Path(__file__).with_name("test_controller.py")
+        is_of_versions = is_on_cluster and item.function.__module__ == "test_versions"
+        if is_of_versions and item.name not in ("test_tf_config", "test_pytorch_variables"):
+            item.add_marker(pytest.mark.thorough)

@@ -77,8 +77,12 @@ def test_an_artifact_that_was_never_written_is_named(server):
 
 class OlderServer(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
-        body = json.dumps({"version": "0.2.0", "backEnd": "local"}).encode()
-        self.send_response(200)
+        is_status = self.path == "/wherry/v1/status"
+        missing = {"kind": "Status", "reason": "NotFound", "code": 404, "message": "not found"}
+        body = json.dumps(
+            {"version": "0.2.0", "backEnd": "local"} if is_status else missing
+        ).encode()
+        self.send_response(200 if is_status else 404)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
