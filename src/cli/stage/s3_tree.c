@@ -89,7 +89,8 @@ bool s3_tree_remove(S3 *s3, const char *place, GError **error) {
     for (size_t left = json_array_size(names); left > 0; left--) {
         g_autofree char *key =
             g_strconcat(place, "/", json_string_value(json_array_get(names, left - 1)), NULL);
-        if (!call(s3, (S3Request){"DELETE", key}, error))
+        /* In a URL, a ".." would name an object outside the folder. */
+        if (path_stays_inside(key) && !call(s3, (S3Request){"DELETE", key}, error))
             return false;
     }
     return names != NULL;

@@ -122,9 +122,10 @@ static json_t *pod_new(const Errand *errand, const json_t *run, const json_t *ur
         container_give_s3(container, json_at(settings, "artifacts"));
     json_t *pod = object_new(KIND_POD, object_namespace(run), NULL);
     json_put(pod, "metadata.generateName", json_string("wherry-artifacts-"));
-    /* So that none outlasts its run if the server is killed; but that kind of deletion would
-     * remove it at once. */
-    if (!object_has_finalizer(run, "foregroundDeletion"))
+    /* So that none outlasts its run if the server is killed; but it would be removed at once if the
+     * run did not wait for it, or under that kind of deletion. */
+    if (object_has_finalizer(run, FINALIZER_ARTIFACTS) &&
+        !object_has_finalizer(run, "foregroundDeletion"))
         object_set_owner(pod, run);
     json_put(pod, "spec",
              json_pack("{s:[o], s:s, s:i, s:i, s:b}", "containers", container, "restartPolicy",

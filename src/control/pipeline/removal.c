@@ -23,11 +23,15 @@ static void on_artifacts_removed(json_t *unused, const GError *error, void *data
 static void on_withdrawn(const GError *error, void *data) {
     Execution *execution = data;
     json_auto_t *folders = error ? NULL : folders_list(execution->database, execution->run);
+    /* The last that was heard of a run that is gone may still have it. */
+    json_auto_t *run = json_copy(execution->run);
+    if (execution->is_removed)
+        object_remove_finalizer(run, FINALIZER_ARTIFACTS);
     if (error)
         execution_on_called(NULL, error, execution);
     else if (json_array_size(folders))
-        execution->cluster->remove_artifacts(execution->cluster, execution->run, folders,
-                                             on_artifacts_removed, execution);
+        execution->cluster->remove_artifacts(execution->cluster, run, folders, on_artifacts_removed,
+                                             execution);
     else
         on_artifacts_removed(NULL, NULL, execution);
 }
