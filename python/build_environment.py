@@ -41,6 +41,8 @@ FORMAT = "1"
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 PYTHON_SCRIPT = re.compile(rb"#![^\n]*python[^\n]*\n")
 PIP = b"import runpy\nrunpy.run_module('pip', run_name='__main__')\n"
+# A name that a step's environment lacked would find the pip of one below it.
+STEP_PIPS = ("pip", "pip3", "pip{}.{}".format(*sys.version_info))
 
 
 class InstallError(Exception):
@@ -281,7 +283,7 @@ def give_pip(environment: Path) -> bool:
         (environment / "tools").mkdir()
         (environment / "tools/pip").symlink_to(Path(pip.origin).parent)
         (packages_of(environment) / "~tools.pth").write_text(f"{environment / 'tools'}\n")
-        for name in ("pip", "pip3"):
+        for name in STEP_PIPS:
             write_script(environment / "bin" / name, PIP)
         return True
     command = [str(environment / "bin/python"), "-m", "ensurepip", "--default-pip"]
@@ -322,7 +324,7 @@ def make_movable_layer(layer: Path, built: Path) -> None:
     pip = built / "layer-pip"
     pip.write_text('#!/bin/sh\nexec "${0%/*}/python" -m pip "$@"\n')
     pip.chmod(0o555)
-    for name in ("pip", "pip3"):
+    for name in STEP_PIPS:
         (layer / "bin" / name).symlink_to(pip)
     with contextlib.suppress(FileExistsError):
         (layer / "bin/python{}.{}".format(*sys.version_info)).symlink_to("python")

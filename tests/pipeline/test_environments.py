@@ -59,7 +59,7 @@ def test_packages_are_installed_once_and_apart(server):
     built = files_of(server)
     assert any(path.match("__pycache__/first.*.pyc") for path in built)
 
-    private = f"pip install --no-index {wheel(server, 'second')}; {check}"
+    private = f"pip3.{sys.version_info.minor} install --no-index {wheel(server, 'second')}; {check}"
     run = start_steps(server, a=user(private), b=user(after="a")).finish("Succeeded")
     assert (run.output("a", "has"), run.output("b", "has")) == ("first second", "first")
     assert files_of(server) == built

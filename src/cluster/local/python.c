@@ -72,6 +72,8 @@ static void set_variables(const json_t *container, const char *layer, const char
     json_object_set_new(variables, "PIP_USER", json_string("0"));
     json_object_del(variables, "PIP_TARGET");
     json_object_del(variables, "PIP_PREFIX");
+    json_object_del(variables, "PIP_ROOT");
+    json_object_del(variables, "PIP_PYTHON");
     json_object_del(variables, "PYTHONHOME");
     if (is_clean && !json_find(json_at(container, "env"), "name", "PYTHONPATH"))
         json_object_del(variables, "PYTHONPATH");
