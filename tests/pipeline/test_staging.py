@@ -126,6 +126,45 @@ def test_odd_outputs_fail_by_name_or_are_kept(server):
     assert theirs.read_text() == "private"
 
 
+def test_no_input_is_put_over_an_original(server):
+    theirs = server.write("theirs/data", "theirs")
+    maker = step(
+        "mkdir /tmp/tree; echo leaf > /tmp/tree/leaf; truncate -s 1M /tmp/large; : > /tmp/small",
+        artifacts={name: f"/tmp/{name}" for name in ("tree", "large", "small")},
+    )
+    twice = step("true", takes={"/tmp/in": "a.large", "/tmp/in/": "a.small"})
+    inside = step("true", takes={"/tmp/in": "a.tree", "/tmp/in/leaf": "a.small"})
+    mount = {"name": "v", "mountPath": "/tmp/v", "readOnly": True}
+    guarded = step("true", takes={"/tmp/v/data": "a.small"}, volumeMounts=[mount])
+    under = step("true", takes={"/tmp/in": "a.tree"}, artifacts={"x": "/tmp/in/new/x"})
+    volumes = [{"name": "v", "hostPath": {"path": str(theirs.parent)}}]
+    run = start_steps(server, volumes=volumes, a=maker, b=twice, c=inside, d=guarded, e=under)
+    tasks = run.finish("Failed").tasks()
+    assert all("a path of its own" in tasks[name]["message"] for name in "bc")
+    assert "/tmp/v, which is read-only" in tasks["d"]["message"]
+    tree, large = (Path(run.artifact("a", name)["uri"]) for name in ("tree", "large"))
+    assert {path.name: path.read_text() for path in tree.iterdir()} == {"leaf": "leaf\n"}
+    assert (large.stat().st_size, theirs.read_text()) == (1 << 20, "theirs")
+
+
+def test_declared_paths_in_a_volume_are_the_volumes(server):
+    same, hidden = server.write("same/old", "").parent, server.write("hidden/in", "theirs")
+    link = server.folder / "link"
+    link.symlink_to(hidden.parent)
+    user = step(
+        f"cp {link}/in {link}/out; echo 2 | tee {same}/out > {same}/beside",
+        takes={f"{link}/in": "a.x"},
+        parameters={"linked": f"{link}/out", "same": f"{same}/out"},
+        volumeMounts=[{"name": "v", "mountPath": str(link)}, {"name": "h", "mountPath": str(same)}],
+    )
+    volumes = [{"name": "v", "emptyDir": {}}, {"name": "h", "hostPath": {"path": str(same)}}]
+    maker = step("echo 1 > /tmp/x", artifacts={"x": "/tmp/x"})
+    run = start_steps(server, volumes=volumes, a=maker, b=user).finish("Succeeded")
+    assert (run.output("b", "linked"), run.output("b", "same")) == ("1", "2")
+    assert sorted(path.name for path in same.iterdir()) == ["beside", "old", "out"]
+    assert hidden.read_text() == "theirs"
+
+
 def test_inputs_that_are_read_in_place(server):
     def pod(name, uri, path):
         staging = json.dumps({"format": 1, "inputs": [{"uri": str(uri), "path": str(path)}]})

@@ -11,7 +11,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-enum { CHUNK_BYTES = 1 << 30 };
+enum { CHUNK_BYTES = 1 << 30, MOST_SINGLE_FLUSHES = 100 };
 
 static bool copy_bytes(int source, int target) {
     /* This one shares blocks where the file system can, but does not cross to another. */
@@ -64,4 +64,33 @@ bool tree_copy(int from_folder, const char *from, int to_folder, const char *to)
     AUTO_FD int target =
         openat(to_folder, to, flags | O_NOFOLLOW | O_CLOEXEC, (status.st_mode & 0777) | 0600);
     return target >= 0 && (is_folder ? copy_entries(&source, target) : copy_bytes(source, target));
+}
+
+static bool flush_one(const char *path) {
+    AUTO_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd >= 0 && fsync(fd) == 0;
+}
+
+static bool flush_each(const char *path, int *allowed) {
+    struct stat status;
+    if (--*allowed < 0 || lstat(path, &status) != 0)
+        return false;
+    if (!S_ISDIR(status.st_mode))
+        return !S_ISREG(status.st_mode) || flush_one(path);
+    g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *entry = g_build_filename(path, name, NULL);
+        if (!flush_each(entry, allowed))
+            return false;
+    }
+    return flush_one(path);
+}
+
+bool tree_flush(const char *folder) {
+    g_autofree char *parent = g_path_get_dirname(folder);
+    if (flush_each(folder, &(int){MOST_SINGLE_FLUSHES}) && flush_one(parent))
+        return true;
+    /* This is quicker for many files, but waits for what other programs wrote too. */
+    AUTO_FD int fd = open(parent, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && syncfs(fd) == 0;
 }

@@ -19,8 +19,6 @@
 
 #define DRAFT ".wherry-draft"
 
-enum { QUICK_COPY_BYTES = 256 << 10 };
-
 typedef struct {
     const json_t *staging;
     const json_t *places;
@@ -121,14 +119,13 @@ static bool keep_output(const Collection *collection, const json_t *output, GErr
                error_set(error, WHERRY_ERROR_INVALID,
                          "did not write its output %s at %s; write that file, or remove the output",
                          name, declared);
-    bool is_file = S_ISREG(from.status.st_mode);
-    if (!is_file && !S_ISDIR(from.status.st_mode))
+    if (!S_ISREG(from.status.st_mode) && !S_ISDIR(from.status.st_mode))
         return error_set(error, WHERRY_ERROR_INVALID,
                          "left %s as its output %s at %s; write a file or a folder there",
                          describe(&from), name, declared);
     if (move(json_object_get(collection->places, declared), &from, &to))
         return true;
-    if (!collection->may_be_slow && (!is_file || from.status.st_size > QUICK_COPY_BYTES))
+    if (!collection->may_be_slow)
         return false;
     return copy_whole(collection, &from, &to) ||
            error_set(error, WHERRY_ERROR_INVALID, "wrote its output %s, which cannot be kept: %s",
@@ -171,6 +168,23 @@ static json_t *list_kept(const Collection *collection) {
     return kept;
 }
 
+/* Results go into the step's record, so their files need not last. */
+static bool has_artifacts(const Collection *collection, const json_t *kept) {
+    json_auto_t *artifacts = json_copy((json_t *)kept);
+    EACH_FIELD(key, path, json_at(collection->staging, "results")) {
+        json_object_del(artifacts, json_string_value(path));
+    }
+    return json_object_size(artifacts) > 0;
+}
+
+/* Or a power cut could leave a recorded, and cached, artifact cut short. */
+static bool flush(const Collection *collection, GError **error) {
+    return collection->may_be_slow &&
+           (tree_flush(collection->folder) ||
+            error_set(error, WHERRY_ERROR_INVALID, "wrote artifacts, which cannot be kept: %s",
+                      g_strerror(errno)));
+}
+
 static json_t *collect(const json_t *pod, bool may_be_slow, GError **error) {
     json_auto_t *staging = step_staging(pod);
     g_autofree char *record_path = pod_path(pod, STAGING_RECORD);
@@ -183,13 +197,16 @@ static json_t *collect(const json_t *pod, bool may_be_slow, GError **error) {
         if (!keep_output(&collection, output, error))
             return NULL;
     }
+    json_auto_t *kept = list_kept(&collection);
+    if (has_artifacts(&collection, kept) && !flush(&collection, error))
+        return NULL;
     json_auto_t *files = json_object();
     EACH_FIELD(key, path, json_at(staging, "results")) {
         if (json_is_string(path) &&
             !read_result(&collection, key, json_string_value(path), files, error))
             return NULL;
     }
-    return json_pack("{s:O, s:o}", "files", files, "kept", list_kept(&collection));
+    return json_pack("{s:O, s:O}", "files", files, "kept", kept);
 }
 
 json_t *results_read_if_quick(const json_t *pod, GError **error) {

@@ -125,7 +125,7 @@ static void notice_all(const Stage *stage) {
 
 /* A volume or a declared path may hide what the step cannot do without. */
 static void keep_reachable(const Stage *stage, const char *path) {
-    g_autofree char *place = path ? view_locate(stage->view, path, NULL) : NULL;
+    g_autofree char *place = path ? view_locate(stage->view, path) : NULL;
     g_autofree char *link = place && !text_is(place, path) ? g_file_read_link(place, NULL) : NULL;
     char real[PATH_MAX];
     if (place && !text_is(place, path) && !link && realpath(path, real) && text_is(real, path))
@@ -154,16 +154,45 @@ static void guard_in_place(Stage *stage, const char *real) {
         mounts_add(stage->view->mounts, real, real, true);
 }
 
+/* An input may be the original, which the placing of another would then change. */
+static bool check_apart(const Stage *stage, const json_t *input, const char *path, GError **error) {
+    EACH_ITEM(other, json_at(stage->staging, "inputs")) {
+        const char *declared = json_string_or(other, "path", "");
+        const char *outer = is_read_in_place(other) ? declared : seen_path(stage, declared);
+        if (other != input && path_is_within(path, outer))
+            return error_set(error, WHERRY_ERROR_INVALID,
+                             "the input at %s would overwrite a part of the input at %s; give "
+                             "each a path of its own",
+                             path, outer);
+    }
+    return true;
+}
+
+static bool is_same_file(const char *path, const struct stat *known) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == known->st_dev &&
+           status.st_ino == known->st_ino;
+}
+
 static bool place_input(Stage *stage, const json_t *input, const char *real, GError **error) {
     const char *path = seen_path(stage, json_string_or(input, "path", ""));
-    struct stat status;
+    if (!check_apart(stage, input, path, error))
+        return false;
+    struct stat status = {0};
     bool is_small = real && stat(real, &status) == 0 && S_ISREG(status.st_mode) &&
                     status.st_size <= COPIED_INPUT_BYTES;
     if (real && !is_small && stage->is_isolated) {
         mounts_add(stage->view->mounts, real, path, true);
         return true;
     }
-    g_autofree char *place = view_locate(stage->view, path, NULL);
+    g_autofree char *place = view_locate(stage->view, path);
+    if (is_same_file(place, &status))
+        return true;
+    const Mount *holder = view_holder(stage->view, path);
+    if (holder && holder->read_only)
+        return error_set(error, WHERRY_ERROR_INVALID,
+                         "the input at %s lies in %s, which is read-only; give it another path",
+                         path, holder->target);
     if (!make_parent(place, error))
         return false;
     unlink(place);
@@ -181,7 +210,7 @@ static bool give_input(Stage *stage, const json_t *input, GError **error) {
     g_autofree char *source = artifact_path(uri);
     bool in_place = is_read_in_place(input);
     bool is_path = g_path_is_absolute(source);
-    g_autofree char *place = is_path && in_place ? view_locate(stage->view, source, NULL) : NULL;
+    g_autofree char *place = is_path && in_place ? view_locate(stage->view, source) : NULL;
     if (place && !text_is(place, source) && access(place, F_OK) == 0)
         return true; /* it is in a volume */
     char real[PATH_MAX];
@@ -209,14 +238,15 @@ static bool await_file(const Stage *stage, const char *declared, json_t *places,
     const char *path = seen_path(stage, declared);
     if (is_lasting(stage, path))
         return make_parent(path, error);
-    const char *base;
-    g_autofree char *place = view_locate(stage->view, path, &base);
+    const Mount *holder = view_holder(stage->view, path);
+    g_autofree char *place = view_locate(stage->view, path);
     bool is_private = path_is_within(place, stage->pod_folder);
-    json_object_set_new(places, declared,
-                        json_pack("{s:o, s:o, s:b, s:b}", "path", json_text(place), "base",
-                                  json_text(is_private || !base ? stage->pod_folder : base),
-                                  "private", is_private, "overlaps", overlaps(stage, path)));
-    return make_parent(place, error);
+    json_object_set_new(
+        places, declared,
+        json_pack("{s:o, s:o, s:b, s:b}", "path", json_text(place), "base",
+                  json_text(is_private || !holder ? stage->pod_folder : holder->source), "private",
+                  is_private, "overlaps", overlaps(stage, path)));
+    return (holder && holder->read_only) || make_parent(place, error);
 }
 
 static bool await_files(const Stage *stage, GError **error) {

@@ -87,10 +87,18 @@ void view_notice_path(View *view, const char *path) {
 }
 
 char *view_declare(View *view, const char *path) {
-    if (mounts_cover(view->mounts, path) || is_own(view, path) || text_is(path, TMP))
+    if (is_own(view, path) || text_is(path, TMP))
         return g_strdup(path);
-    g_autofree char *parent = g_path_get_dirname(path);
     g_autofree char *existing = NULL;
+    for (guint i = 0; i < view->mounts->len; i++) {
+        const Mount *volume = view->mounts->pdata[i];
+        if (!path_is_within(path, volume->target))
+            continue;
+        /* As place_volumes will. */
+        g_autofree char *target = sandbox_resolve(volume->target, &existing);
+        return g_build_filename(target, path + strlen(volume->target), NULL);
+    }
+    g_autofree char *parent = g_path_get_dirname(path);
     g_autofree char *real_parent = sandbox_resolve(parent, &existing);
     char *real = g_build_filename(real_parent, strrchr(path, '/') + 1, NULL);
     view_notice(view, parent);
@@ -121,11 +129,12 @@ static char *locate_in(const Mount *holder, const char *path) {
                   : g_strdup(path);
 }
 
-char *view_locate(const View *view, const char *path, const char **base) {
-    const Mount *holder = find_holder(view->mounts, view->mounts->len, path);
-    if (base)
-        *base = holder ? holder->source : NULL;
-    return locate_in(holder, path);
+const Mount *view_holder(const View *view, const char *path) {
+    return find_holder(view->mounts, view->mounts->len, path);
+}
+
+char *view_locate(const View *view, const char *path) {
+    return locate_in(view_holder(view, path), path);
 }
 
 static bool make_parent(const char *path, GError **error) {

@@ -27,9 +27,9 @@ char *view_declare(View *view, const char *path);
 /* Adds the mounts for all of the above. */
 bool view_plan(View *view, GError **error);
 
-/* After that, where on the machine the step's `path` is. `base`, which may be NULL, is set to the
- * source of the mount that holds it, or to NULL. */
-char *view_locate(const View *view, const char *path, const char **base);
+/* After that, the mount that holds the step's `path`, or NULL, and where on the machine it is. */
+const Mount *view_holder(const View *view, const char *path);
+char *view_locate(const View *view, const char *path);
 
 /* Last, orders the mounts and makes a place for each. */
 bool view_finish(View *view, GError **error);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cluster/local/places.h"
 #include "cluster/local/sources.h"
+#include "model/pod.h"
 #include "model/storage.h"
 
 static void mount_free(void *data) {
@@ -128,7 +129,7 @@ static char *prepare_volume(Objects *objects, const json_t *pod, const json_t *v
 }
 
 static bool add_mount(GPtrArray *mounts, Objects *objects, const json_t *pod, const json_t *wanted,
-                      GError **error) {
+                      bool is_staged, GError **error) {
     const char *name = json_string_or(wanted, "name", "");
     const json_t *volume = json_find(json_at(pod, "spec.volumes"), "name", name);
     if (!volume)
@@ -146,7 +147,8 @@ static bool add_mount(GPtrArray *mounts, Objects *objects, const json_t *pod, co
     bool read_only = json_true_at(wanted, "readOnly") || json_at(volume, "configMap") ||
                      json_at(volume, "secret") ||
                      json_true_at(volume, "persistentVolumeClaim.readOnly");
-    if (text_is(source, target) && !read_only && !mounts_cover(mounts, target))
+    /* A step does not see all of the machine as it is. */
+    if (text_is(source, target) && !read_only && !is_staged && !mounts_cover(mounts, target))
         return true;
     mounts_add(mounts, source, target, read_only);
     return true;
@@ -163,8 +165,10 @@ void mounts_sort(GPtrArray *mounts) {
 GPtrArray *volumes_prepare(Objects *objects, const json_t *pod, const json_t *container,
                            GError **error) {
     g_autoptr(GPtrArray) mounts = g_ptr_array_new_with_free_func(mount_free);
+    bool is_staged = object_annotation(pod, ANNOTATION_STAGING) &&
+                     json_is_at(container, "name", pod_main_container(pod));
     EACH_ITEM(wanted, json_at(container, "volumeMounts")) {
-        if (!add_mount(mounts, objects, pod, wanted, error))
+        if (!add_mount(mounts, objects, pod, wanted, is_staged, error))
             return NULL;
     }
     mounts_sort(mounts);
