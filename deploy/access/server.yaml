@@ -56,7 +56,19 @@ rules:
   - apiGroups: [wherry.dev]
     resources: [pipelines, pipelineversions, experiments]
     verbs: [get, list]
-  # To make the claims that steps share.
+  - apiGroups: [kubeflow.org]
+    resources: [notebooks]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [tensorboard.kubeflow.org]
+    resources: [tensorboards]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [kubeflow.org]
+    resources: [notebooks/status, notebooks/finalizers]
+    verbs: [update]
+  - apiGroups: [tensorboard.kubeflow.org]
+    resources: [tensorboards/status, tensorboards/finalizers]
+    verbs: [update]
+  # To make the claims that steps share, and notebooks' homes.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     resourceNames: [wherry-artifacts, wherry-cache]
@@ -80,7 +92,7 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get, create, delete, deletecollection]
-  # To give each ElasticJob its token.
+  # To give each ElasticJob and notebook its token.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create]
@@ -105,6 +117,8 @@ rules:
       - jaxjobs.kubeflow.org
       - trainjobs.trainer.kubeflow.org
       - elasticjobs.wherry.dev
+      - notebooks.kubeflow.org
+      - tensorboards.tensorboard.kubeflow.org
       - trainingruntimes.trainer.kubeflow.org
       - clustertrainingruntimes.trainer.kubeflow.org
     verbs: [get]

@@ -7,7 +7,10 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [kubeflow.org]
-    resources: [tfjobs, pytorchjobs, xgboostjobs, jaxjobs]
+    resources: [tfjobs, pytorchjobs, xgboostjobs, jaxjobs, notebooks]
+    verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [tensorboard.kubeflow.org]
+    resources: [tensorboards]
     verbs: [create, update, patch, delete, deletecollection]
   - apiGroups: [kubeflow.org]
     resources: [pytorchjobs/scale, jaxjobs/scale]
@@ -32,7 +35,11 @@ rules:
   - apiGroups: [kubeflow.org]
     resources:
       [tfjobs, pytorchjobs, xgboostjobs, jaxjobs,
-       tfjobs/status, pytorchjobs/status, xgboostjobs/status, jaxjobs/status]
+       tfjobs/status, pytorchjobs/status, xgboostjobs/status, jaxjobs/status,
+       notebooks, notebooks/status]
+    verbs: [get, list, watch]
+  - apiGroups: [tensorboard.kubeflow.org]
+    resources: [tensorboards, tensorboards/status]
     verbs: [get, list, watch]
   - apiGroups: [trainer.kubeflow.org]
     resources: [trainjobs, trainjobs/status, trainingruntimes]

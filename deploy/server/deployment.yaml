@@ -32,6 +32,7 @@ spec:
             - {name: WHERRY_HOME, value: /var/lib/wherry}
           ports:
             - {name: https, containerPort: 8443}
+            - {name: notebooks, containerPort: 8444}
           startupProbe:
             httpGet: {path: /healthz, port: https, scheme: HTTPS}
             periodSeconds: 1

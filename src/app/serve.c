@@ -49,6 +49,8 @@ static Server *start(const ServeOptions *options, GError **error) {
     services.runs = run_controller_new(services.cluster, database);
     if (!(services.recurring = recurring_controller_new(services.cluster, error)))
         return NULL;
+    if (!(services.notebooks = notebook_controller_new(services.cluster, database, config, error)))
+        return NULL;
     services.loop = g_main_loop_new(NULL, FALSE);
     return server_start(&services, config, error);
 }

@@ -55,6 +55,17 @@ static void on_reviewed(json_t *review, const GError *failure, void *data) {
     question->done(user, error, question->data);
 }
 
+char *action_scope(Action action) {
+    return action.uid ? g_strjoin("/", action.kind->plural, action.uid, NULL) : NULL;
+}
+
+static bool check_scope(Principal principal, Action action, GError **error) {
+    g_autofree char *needed = action_scope(action);
+    return text_is(principal.scope, needed) ||
+           error_set(error, WHERRY_ERROR_FORBIDDEN,
+                     "this login is for another server; ask for a link to this one");
+}
+
 void authorize(Cluster *cluster, Principal principal, Action action, Authorized done, void *data) {
     if (principal.token && cluster->review) {
         json_auto_t *attributes =
@@ -72,6 +83,8 @@ void authorize(Cluster *cluster, Principal principal, Action action, Authorized 
         error_set(&error, WHERRY_ERROR_UNAUTHORIZED,
                   "the request has no valid token; `wherry kubeconfig` and `wherry status -o json` "
                   "print one");
+    else if (principal.scope)
+        check_scope(principal, action, &error);
     else if (!principal.owns_home)
         error_set(&error, WHERRY_ERROR_FORBIDDEN,
                   "%s may not %s %s here; use a WHERRY_HOME of your own", principal.name,

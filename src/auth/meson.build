@@ -2,4 +2,5 @@ sources = files(
   'authorize.c',
   'certificate.c',
   'credentials.c',
+  'sessions.c',
 )

@@ -62,7 +62,8 @@ char *object_arguments(const json_t *object) {
     const char *namespace = json_string_or(object, "metadata.namespace", "default");
     const Kind *kind = object_kind(object);
     /* A bare name would reach a job that has it too. */
-    bool needs_kind = kind->id == KIND_RUN || kind->id == KIND_RECURRING_RUN;
+    bool needs_kind =
+        kind->id == KIND_RUN || kind->id == KIND_RECURRING_RUN || kind_is_interactive(kind->id);
     return g_strconcat(needs_kind ? kind->singular : "", needs_kind ? "/" : "", object_name(object),
                        text_is(namespace, context_namespace()) ? NULL : " -n ", namespace, NULL);
 }
@@ -145,7 +146,10 @@ json_t *api_list_table(Client *client, const Selection *selection, GError **erro
 bool api_may_skip(const Kind *kind, GError *failure, GError **error) {
     bool is_lacking =
         error_is(failure, WHERRY_ERROR_NOT_FOUND) || error_is(failure, WHERRY_ERROR_FORBIDDEN);
-    bool may_skip = kind && (kind->id == KIND_ELASTIC_JOB || kind->id == KIND_RUN) && is_lacking;
+    bool may_skip =
+        kind &&
+        (kind->id == KIND_ELASTIC_JOB || kind->id == KIND_RUN || kind_is_interactive(kind->id)) &&
+        is_lacking;
     g_propagate_error(may_skip ? NULL : error, failure);
     return may_skip;
 }

@@ -18,6 +18,7 @@ static const struct {
 } COMMANDS[] = {
     {"Start work", &RUN_COMMAND},
     {NULL, &PIPELINE_COMMAND},
+    {NULL, &NOTEBOOK_COMMAND},
     {NULL, &APPLY_COMMAND},
     {NULL, &CREATE_COMMAND},
     {NULL, &RESOURCE_COMMAND},
@@ -28,6 +29,7 @@ static const struct {
     {NULL, &DESCRIBE_COMMAND},
     {NULL, &WAIT_COMMAND},
     {NULL, &CP_COMMAND},
+    {NULL, &TENSORBOARD_COMMAND},
     {"Change it", &SUSPEND_COMMAND},
     {NULL, &RESUME_COMMAND},
     {NULL, &DELETE_COMMAND},

@@ -156,7 +156,9 @@ const char *context_namespace(void) {
         /* A fault is reported when the client is opened. */
         json_auto_t *contexts = contexts_load(NULL);
         const json_t *entry = contexts_entry(contexts, contexts_current(contexts));
-        namespace = g_intern_string(json_string_or(entry, "namespace", "default"));
+        const char *chosen = g_getenv("WHERRY_NAMESPACE");
+        namespace = g_intern_string(
+            chosen && *chosen ? chosen : json_string_or(entry, "namespace", "default"));
     }
     return namespace;
 }

@@ -55,7 +55,7 @@ static bool run_cp(Invocation *invocation, GError **error) {
         return usage_error(
             error, "%s is a run, whose artifacts only its steps write; copy to a job or pvc/NAME",
             object_name(holder));
-    if (!kind_owns_pods(kind) && kind->id != KIND_CLAIM)
+    if (!kind->is_job && kind->id != KIND_RUN && kind->id != KIND_CLAIM)
         return usage_error(error, "%s is a %s, which holds no files; name a job, a run or pvc/NAME",
                            object_name(holder), kind->name);
     Transfer transfer = {client, holder, start_timeout};

@@ -178,7 +178,8 @@ static bool print_progress(Client *client, const json_t *object, const json_t *a
     print_time("Finished:", progress, "completionTime");
     print_field("State:", json_string_at(why, "state"));
     print_training(object);
-    print_field("Retries:", progress ? retries : NULL);
+    print_field("Retries:",
+                progress && !kind_is_interactive(object_kind(object)->id) ? retries : NULL);
     print_field("Priority:",
                 json_string_at(job_policy(object, "schedulingPolicy"), "priorityClass"));
     print_field("Runtime:", json_string_at(object, "spec.runtimeRef.name"));

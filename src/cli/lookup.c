@@ -135,6 +135,9 @@ static json_t *lookup_name(Client *client, const Kind *kind, bool is_bare, const
         return NULL;
     if (is_bare && json_array_size(found) <= 1)
         add_runs(client, namespace, name, found);
+    for (KindId id = KIND_NOTEBOOK; is_bare && !json_array_size(found) && id <= KIND_TENSORBOARD;
+         id++)
+        add_if_found(client, kind_get(id), namespace, name, found, NULL);
     if (kind && !json_array_size(found))
         json_array_append_new(found, find_by_id(client, kind, namespace, name));
     if (json_array_size(found) == 1)

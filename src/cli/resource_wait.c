@@ -14,7 +14,7 @@ typedef struct {
 } Waiter;
 
 bool resource_is_job(const Resource *resource) {
-    return kind_owns_pods(&resource->kind);
+    return kind_owns_pods(&resource->kind) && !kind_is_interactive(resource->kind.id);
 }
 
 bool resource_runs(const Resource *resource) {

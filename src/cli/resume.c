@@ -1,4 +1,5 @@
 #include "cli/follow.h"
+#include "cli/interactive.h"
 #include "cli/lookup.h"
 #include "cli/output.h"
 #include "cli/watch.h"
@@ -48,6 +49,8 @@ static bool run_resume(Invocation *invocation, GError **error) {
         return false;
     if (object_kind(job)->id == KIND_RECURRING_RUN)
         return resume_recurring_run(client, job, error);
+    if (kind_is_interactive(object_kind(job)->id))
+        return interactive_resume(client, job, flag_given(invocation, "detach"), error);
     if (!kind_owns_pods(object_kind(job)))
         return usage_error(error, "%s is a %s; only a job or a run can be resumed",
                            object_name(job), object_kind(job)->name);

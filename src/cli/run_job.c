@@ -159,14 +159,27 @@ static void add_resources(json_t *container, const Amounts *amounts) {
     }
 }
 
+static void add_gpus(json_t *container, gint64 gpus) {
+    if (gpus)
+        json_object_set_new(json_edit_object(container, "resources.limits"), GPU_RESOURCE,
+                            json_integer(gpus));
+}
+
+bool run_resources_apply(const Invocation *invocation, json_t *container, GError **error) {
+    Amounts amounts;
+    if (!read_amounts(invocation, &amounts, error))
+        return false;
+    add_resources(container, &amounts);
+    add_gpus(container, amounts.gpus);
+    return true;
+}
+
 static void add_role(json_t *roles, const char *role, gint64 replicas, gint64 gpus,
                      const json_t *container, const Amounts *amounts) {
     if (!replicas)
         return;
     json_t *own = json_deep_copy(container);
-    if (gpus)
-        json_object_set_new(json_edit_object(own, "resources.limits"), GPU_RESOURCE,
-                            json_integer(gpus));
+    add_gpus(own, gpus);
     json_t *spec = json_pack("{s:I, s:s, s:{s:{s:[o]}}}", "replicas", (json_int_t)replicas,
                              "restartPolicy", "Never", "template", "spec", "containers", own);
     if (amounts->grace >= 0)

@@ -5,6 +5,9 @@
 /* `summary` receives words such as "2 workers, tensorflow (from the script's imports)". */
 json_t *run_job_build(const Invocation *invocation, char **summary, GError **error);
 
+/* Has one container ask for --cpu, --memory and --gpu. */
+bool run_resources_apply(const Invocation *invocation, json_t *container, GError **error);
+
 #define PLACEMENT_FLAGS                                                                            \
     {"secret", 0, "NAME", "set a variable from each key of a Secret; may be repeated"},            \
         {"queue", 0, "NAME", "on a cluster, the Kueue queue to wait in"},                          \

@@ -14,18 +14,27 @@
 #define NOT_STOPPED "status.progress.stopped!=true"
 #define UNFINISHED_PODS "status.phase!=Succeeded,status.phase!=Failed"
 
+static bool add_unstopped(Client *client, KindId id, json_t *jobs, GError **error) {
+    GError *failure = NULL;
+    json_auto_t *found =
+        api_collect(client, &(Selection){kind_get(id), .fields = NOT_STOPPED}, &failure);
+    json_array_extend(jobs, found);
+    return found || api_may_skip(kind_get(id), failure, error);
+}
+
 static bool stop_all_work(Client *client, GError **error) {
     json_auto_t *jobs = api_collect(client, &(Selection){.fields = NOT_STOPPED}, error);
     const Selection unfinished_pods = {kind_get(KIND_POD), .fields = UNFINISHED_PODS};
     json_auto_t *pods = jobs ? api_collect(client, &unfinished_pods, error) : NULL;
     if (!pods)
         return false;
-    GError *failure = NULL;
-    json_auto_t *runs =
-        api_collect(client, &(Selection){kind_get(KIND_RUN), .fields = NOT_STOPPED}, &failure);
-    if (!runs && !api_may_skip(kind_get(KIND_RUN), failure, error))
+    size_t plain_count = json_array_size(jobs);
+    if (!add_unstopped(client, KIND_RUN, jobs, error))
         return false;
-    json_array_extend(jobs, runs);
+    size_t count_with_runs = json_array_size(jobs);
+    if (!add_unstopped(client, KIND_NOTEBOOK, jobs, error) ||
+        !add_unstopped(client, KIND_TENSORBOARD, jobs, error))
+        return false;
     json_auto_t *to_suspend = json_array();
     json_auto_t *to_delete = json_array();
     json_auto_t *to_await = json_copy(pods);
@@ -44,7 +53,9 @@ static bool stop_all_work(Client *client, GError **error) {
     size_t pod_count = json_array_size(to_delete);
     if (job_count)
         say("suspending %zu job%s%s", job_count, text_plural((gint64)job_count),
-            json_array_size(runs) ? ", counting runs" : "");
+            json_array_size(jobs) > count_with_runs ? ", counting notebooks"
+            : count_with_runs > plain_count         ? ", counting runs"
+                                                    : "");
     if (pod_count)
         say("deleting %zu pod%s without a job", pod_count, text_plural((gint64)pod_count));
     return api_request_each(client, to_suspend, request_suspension, error) &&

@@ -2,9 +2,17 @@
 #include "cli/output.h"
 #include "cli/watch.h"
 #include "model/job.h"
+#include "model/notebook.h"
+
+/* A notebook that has failed can be started again. */
+static bool is_over(const json_t *job) {
+    return job_is_finished(job) && !is_interactive(job);
+}
 
 static bool report_when_stopped(const json_t *job, bool is_gone, void *unused) {
     if (!is_gone && kind_owns_pods(object_kind(job)) && !job_is_stopped(job))
+        return false;
+    if (!is_gone && is_interactive(job) && job_is_finished(job))
         return false;
     g_autofree char *reference = object_reference(job);
     printf("%s %s\n", reference,
@@ -27,11 +35,11 @@ static bool run_suspend(Invocation *invocation, GError **error) {
         if (!kind_owns_pods(object_kind(job)) && object_kind(job)->id != KIND_RECURRING_RUN)
             return usage_error(error, "%s is a %s; only a job or a run can be suspended",
                                object_name(job), object_kind(job)->name);
-        if (job_is_finished(job) && are_named)
+        if (is_over(job) && are_named)
             return error_set(error, WHERRY_ERROR_CONFLICT,
                              "%s has already finished (%s); there is nothing to suspend",
                              object_name(job), job_state(job));
-        if (!job_is_finished(job))
+        if (!is_over(job))
             json_array_append(jobs, job);
     }
     return api_request_each(client, jobs, request_suspension, error) &&
@@ -40,7 +48,7 @@ static bool run_suspend(Invocation *invocation, GError **error) {
 
 const Command SUSPEND_COMMAND = {
     .name = "suspend",
-    .summary = "Stop a job, a run or a recurring run, and keep it to be resumed",
+    .summary = "Stop a job, a run or a notebook, and keep it to be resumed",
     .usage = "suspend NAME... [flags]\n"
              "suspend --all [flags]",
     .details = "Each replica gets SIGTERM, and its grace period to save a checkpoint in\n"

@@ -1,7 +1,9 @@
+#include "cli/interactive.h"
 #include "cli/lookup.h"
 #include "cli/output.h"
 #include "cli/watch.h"
 #include "model/job.h"
+#include "model/notebook.h"
 #include "model/pod.h"
 
 /* Of a thousand jobs that fail or wait alike, the first few tell the story. */
@@ -15,6 +17,8 @@ typedef struct {
 } Waiter;
 
 static const char *state_of(const json_t *object) {
+    if (is_interactive(object))
+        return interactive_state(object);
     return kind_owns_pods(object_kind(object)) ? job_state(object) : pod_phase(object);
 }
 
@@ -42,7 +46,14 @@ static void report_end(Waiter *waiter, const json_t *object) {
 static bool has_ended(const json_t *object, bool is_gone, void *data) {
     Waiter *waiter = data;
     const char *uid = object_uid(object);
-    bool is_finished = kind_owns_pods(object_kind(object))
+    if (!is_gone && is_interactive(object) && text_is(state_of(object), "Running")) {
+        g_autofree char *reference = object_reference(object);
+        printf("%s is ready\n", reference);
+        json_object_del(waiter->pending, uid);
+        return true;
+    }
+    bool is_finished = is_interactive(object) ? text_is(state_of(object), "Failed")
+                       : kind_owns_pods(object_kind(object))
                            ? job_is_finished(object) && job_is_stopped(object)
                            : pod_is_finished(object);
     if (is_finished || is_gone) {
@@ -108,7 +119,8 @@ const Command WAIT_COMMAND = {
     .summary = "Wait for jobs or runs to end, and exit with 0 only if all succeeded",
     .usage = "wait NAME... [flags]\n"
              "wait --all [flags]",
-    .details = "Ctrl-C and --timeout only end this command: the jobs carry on.",
+    .details = "Ctrl-C and --timeout only end this command: the jobs carry on.\n"
+               "For a notebook, it waits until that answers.",
     .examples = "wait mnist --timeout 2h\n"
                 "wait --all",
     .flags = (const Flag[]){{"timeout", 0, "DURATION", "give up after this long, such as 10m"},

@@ -3,6 +3,8 @@
  * from then on and must not be edited. Calls complete by callback, never inline; `done` may be
  * NULL. Results are borrowed and shared. Resource versions are opaque. */
 #pragma once
+#include <gio/gio.h>
+
 #include "base/error.h"
 #include "model/admit.h"
 #include "model/object.h"
@@ -12,6 +14,8 @@ typedef struct Watch Watch;
 
 /* Exactly one of `result` and `error` is NULL. */
 typedef void (*ClusterDone)(json_t *result, const GError *error, void *data);
+
+typedef void (*ClusterDialled)(GIOStream *stream, const GError *error, void *data);
 
 typedef struct {
     KindId kind;
@@ -120,6 +124,10 @@ struct Cluster {
     void (*reserve)(Cluster *cluster, const json_t *owner, const json_t *wanted, ClusterDone done,
                     void *data);
     void (*release)(Cluster *cluster, const json_t *owner);
+
+    /* Opens a stream to the server in a pod that has ANNOTATION_SERVES. FORBIDDEN means that no pod
+     * can be reached from here; all else may pass. */
+    void (*dial)(Cluster *cluster, const json_t *pod, int port, ClusterDialled done, void *data);
 
     /* Where a run's artifacts go, as a URI without a slash at its end. `wanted` is the root that
      * the user named, or NULL; one that is of no use here is passed over. Pure. */

@@ -57,6 +57,13 @@ static void rule_web_address(Walk *walk, json_t *value) {
         walk_refuse(walk, NULL, "is not a plain address; write one such as https://HOST:PORT");
 }
 
+static void rule_idle_time(Walk *walk, json_t *value) {
+    Micros time;
+    if (!duration_parse(json_string_value(value), &time) || time < SECOND)
+        walk_refuse(walk, NULL, "is \"%.80s\"; write a second or more, such as 30m or 24h",
+                    json_string_value(value));
+}
+
 static void rule_size_limit(Walk *walk, json_t *value) {
     if (quantity_units(value) < LEAST_BYTES)
         walk_refuse(walk, NULL, "is under %d bytes; use more, with a unit as in 8Mi", LEAST_BYTES);
@@ -71,9 +78,14 @@ static const Schema CONFIG = {SHAPE_OBJECT, MEMBERS(
     {"cgroups", &BOOLEAN},
     {"listen", OBJECT(
         {"http", STRING_WITH(rule_loopback_address)},
-        {"https", STRING_WITH(rule_address)})},
+        {"https", STRING_WITH(rule_address)},
+        {"notebooks", STRING_WITH(rule_address)})},
+    {"notebooks", OBJECT(
+        {"url", STRING_WITH(rule_web_address)},
+        {"idleTime", STRING_WITH(rule_idle_time)})},
     {"cluster", OBJECT(
         {"advertiseUrl", &STRING},
+        {"reachesPods", &BOOLEAN},
         {"image", STRING_WITH(rule_image)},
         {"hostImage", STRING_WITH(rule_image)},
         {"artifacts", OBJECT(

@@ -1,6 +1,7 @@
 #include "model/job.h"
 
 #include "base/text.h"
+#include "model/notebook.h"
 #include "model/object.h"
 #include "model/run.h"
 
@@ -74,6 +75,8 @@ char *job_external_pod_selector(const json_t *job) {
     const char *kind = json_string_or(job, "kind", "");
     if (text_is(kind, "Job"))
         return g_strconcat("batch.kubernetes.io/controller-uid=", object_uid(job), NULL);
+    if (is_interactive(job))
+        return g_strconcat(is_notebook(job) ? "notebook-name=" : "app=", object_name(job), NULL);
     if (text_is(kind, "TrainJob"))
         return g_strconcat("jobset.sigs.k8s.io/jobset-name=", object_name(job), NULL);
     g_autofree char *lower = g_ascii_strdown(kind, -1);
@@ -87,11 +90,16 @@ bool job_is_managed_elsewhere(const json_t *job) {
 }
 
 json_t *job_policy(const json_t *job, const char *field) {
+    if (text_is(field, "suspend") && is_interactive(job))
+        return json_boolean(object_annotation(job, ANNOTATION_STOP));
     json_t *value = json_at(json_at(job, "spec.runPolicy"), field);
     return value ? value : json_at(json_at(job, "spec"), field);
 }
 
 json_t *job_suspend_patch(const json_t *job, bool suspend) {
+    if (is_interactive(job))
+        return json_pack("{s:{s:{s:o}}}", "metadata", "annotations", ANNOTATION_STOP,
+                         suspend ? time_json(g_get_real_time()) : json_null());
     if (json_is_at(job, "kind", "Job") || json_is_at(job, "kind", "TrainJob") || is_run(job) ||
         json_is_at(job, "kind", "RecurringRun"))
         return json_pack("{s:{s:b}}", "spec", "suspend", suspend);

@@ -14,6 +14,7 @@
 #define BUILT_IN .is_builtin = true
 #define NAMESPACED .namespaced = true
 #define STATUS .has_status = true
+#define NOTEBOOK "Notebook", "notebooks", "notebook", NULL, NAMESPACED, STATUS
 
 static const Kind KINDS[] = {
     {KIND_NAMESPACE, CORE, "Namespace", "namespaces", "namespace", "ns", STATUS, BUILT_IN},
@@ -50,6 +51,9 @@ static const Kind KINDS[] = {
     {KIND_PIPELINE_VERSION, OWN, "PipelineVersion", "pipelineversions", "pipelineversion", NULL,
      NAMESPACED},
     {KIND_EXPERIMENT, OWN, "Experiment", "experiments", "experiment", NULL, NAMESPACED},
+    {KIND_NOTEBOOK, GROUP("kubeflow.org", "v1"), NOTEBOOK},
+    {KIND_TENSORBOARD, GROUP("tensorboard.kubeflow.org", "v1alpha1"), "Tensorboard", "tensorboards",
+     "tensorboard", NULL, NAMESPACED, STATUS},
 
     /* Above, each kind is at the index of its id. Other versions follow. */
     {KIND_TF_JOB, GROUP("kubeflow.org", "v1beta2"), "TFJob", "tfjobs", "tfjob", NULL, JOB},
@@ -57,6 +61,8 @@ static const Kind KINDS[] = {
     {KIND_TF_JOB, GROUP("kubeflow.org", "v1alpha2"), "TFJob", "tfjobs", "tfjob", NULL, JOB},
     {KIND_TF_JOB, GROUP("kubeflow.org", "v1alpha1"), "TFJob", "tfjobs", "tfjob", NULL, JOB},
     {KIND_TF_JOB, GROUP("tensorflow.org", "v1alpha1"), "TfJob", "tfjobs", "tfjob", NULL, JOB},
+    {KIND_NOTEBOOK, GROUP("kubeflow.org", "v1beta1"), NOTEBOOK},
+    {KIND_NOTEBOOK, GROUP("kubeflow.org", "v1alpha1"), NOTEBOOK},
 };
 
 #define EACH_KIND(kind) for (const Kind *kind = KINDS; kind < KINDS + G_N_ELEMENTS(KINDS); kind++)
@@ -200,8 +206,8 @@ char *kind_route(const Kind *kind, const char *namespace, const char *name) {
 
 json_t *kind_present(const Kind *kind, json_t *stored) {
     /* Kubeflow's Python models cannot load a job without a runPolicy. */
-    bool lacks_policy = text_is(kind->api_version, "kubeflow.org/v1") && json_at(stored, "spec") &&
-                        !json_at(stored, "spec.runPolicy");
+    bool lacks_policy = kind->is_job && text_is(kind->api_version, "kubeflow.org/v1") &&
+                        json_at(stored, "spec") && !json_at(stored, "spec.runPolicy");
     /* `kubectl logs job/NAME` finds the pods by the selector, and without one takes any pod. */
     json_t *selected_uid = kind->id == KIND_BATCH_JOB ? json_at(stored, "metadata.uid") : NULL;
     if (!lacks_policy && !selected_uid && json_is_at(stored, "apiVersion", kind->api_version))

@@ -31,6 +31,8 @@ typedef enum {
     KIND_PIPELINE,
     KIND_PIPELINE_VERSION,
     KIND_EXPERIMENT,
+    KIND_NOTEBOOK,
+    KIND_TENSORBOARD,
     KIND_COUNT,
 } KindId;
 
@@ -53,9 +55,14 @@ typedef struct {
 /* Every served version, the preferred one of each kind and of each group first. */
 const Kind *kinds_all(size_t *count);
 
-/* A job or a run, which has pods, logs and `status.progress`. */
+/* A notebook or a TensorBoard: one pod that serves pages through the proxy, and never finishes. */
+static inline bool kind_is_interactive(KindId id) {
+    return id == KIND_NOTEBOOK || id == KIND_TENSORBOARD;
+}
+
+/* A job, a run or one of those, which has pods, logs and `status.progress`. */
 static inline bool kind_owns_pods(const Kind *kind) {
-    return kind->is_job || kind->id == KIND_RUN;
+    return kind->is_job || kind->id == KIND_RUN || kind_is_interactive(kind->id);
 }
 
 /* Whether its `spec.package` names a blob. */

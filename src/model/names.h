@@ -71,6 +71,18 @@ enum { OWN_USER = 65532 }; /* that image's user and group */
 /* To the microsecond, so that kfp's lists keep the order of objects made in one second. */
 #define ANNOTATION_CREATED "wherry.dev/created"
 
+/* Annotations of a Notebook or a Tensorboard. The first three are Kubeflow's. */
+#define ANNOTATION_STOP "kubeflow-resource-stopped"
+#define ANNOTATION_REWRITE "notebooks.kubeflow.org/http-rewrite-uri"
+#define ANNOTATION_HEADERS "notebooks.kubeflow.org/http-headers-request-set"
+#define ANNOTATION_GUARDED "wherry.dev/guarded" /* "true": its own command keeps others out */
+#define ANNOTATION_CULLED "wherry.dev/culled"   /* ANNOTATION_STOP's value, if it was idle */
+#define ANNOTATION_IMAGE "wherry.dev/image"     /* a Tensorboard's */
+#define ANNOTATION_LOGS "wherry.dev/logs"       /* JSON {NAME: place}, in place of its logspath */
+
+/* On their pods, which can be dialled: a digest of what the pod was made from. */
+#define ANNOTATION_SERVES "wherry.dev/serves"
+
 /* An annotation of a node: "cgroup v1", "cgroup v2" or "sampled". */
 #define ANNOTATION_MEMORY_LIMITS "wherry.dev/memory-limits"
 

@@ -3,11 +3,13 @@
 #include "auth/authorize.h"
 #include "cluster/mirror.h"
 #include "server/http.h"
+#include "server/proxy/proxy.h"
 #include "server/server.h"
 
 struct Server {
     Services services;
     Http *http;
+    Proxy *proxy;
     Mirror *nodes; /* NULL unless the cluster has a fixed size */
     json_t *credentials;
     json_t *status; /* the part that never changes */
@@ -90,6 +92,7 @@ void serve_why(Call *call);
 void serve_attempts(Call *call);
 void serve_metrics(Call *call);
 void serve_tasks(Call *call);
+void serve_link(Call *call);
 void serve_files(Call *call);
 void serve_status(Call *call);
 void serve_stop(Call *call);

@@ -8,6 +8,7 @@
 #include "model/scale.h"
 #include "server/blobs.h"
 #include "server/kfp/api.h"
+#include "server/origin.h"
 
 typedef struct {
     const char *verb;
@@ -16,29 +17,6 @@ typedef struct {
 
 static bool method_is(const Call *call, const char *method) {
     return text_is(request_method(call->request), method);
-}
-
-static bool is_loopback(const char *host) {
-    g_autofree char *url = g_strconcat("http://", host, NULL);
-    g_autofree char *name = NULL;
-    return !strpbrk(host, "@/?#") &&
-           g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &name, NULL, NULL) &&
-           (g_ascii_strcasecmp(name, "localhost") == 0 || text_is(name, "::1") ||
-            (g_hostname_is_ip_address(name) && g_str_has_prefix(name, "127.")));
-}
-
-/* A web page can make a browser call loopback, even under a name of the page's own. */
-static bool check_browser_headers(const Request *request, GError **error) {
-    Transport transport = request_transport(request);
-    const char *host = request_header(request, "Host");
-    const char *origin = request_header(request, "Origin");
-    if (transport == TRANSPORT_PLAIN && (!host || !is_loopback(host)))
-        return error_set(error, WHERRY_ERROR_FORBIDDEN,
-                         "the Host header is not a loopback name; use 127.0.0.1 or localhost");
-    g_autofree char *own =
-        g_strconcat(transport == TRANSPORT_TLS ? "https://" : "http://", host, NULL);
-    return !origin || text_is(origin, own) ||
-           error_set(error, WHERRY_ERROR_FORBIDDEN, "requests from other origins are refused");
 }
 
 static Principal principal_of(const Call *call) {
@@ -145,6 +123,8 @@ static Route wherry_route(Call *call, char **rest) {
         return only_for(call, "GET", (Route){"get", serve_files});
     if (text_is(call->subresource, "tasks") && call->kind->id == KIND_RUN)
         return only_for(call, "GET", (Route){"get", serve_tasks});
+    if (text_is(call->subresource, "link") && kind_is_interactive(call->kind->id))
+        return only_for(call, "POST", (Route){"update", serve_link});
     void (*serve)(Call *) = text_is(call->subresource, "why")        ? serve_why
                             : text_is(call->subresource, "attempts") ? serve_attempts
                             : text_is(call->subresource, "logs")     ? serve_job_logs
@@ -205,6 +185,8 @@ static Action action_of(const Call *call, Route route) {
         return action;
     if (route.serve == serve_tasks)
         return (Action){"get", call->kind, call->namespace, call->name};
+    if (route.serve == serve_link)
+        return action_open(call->kind, call->namespace, call->name, NULL);
     const Kind *pods = kind_get(KIND_POD);
     if (route.serve == serve_why || route.serve == serve_attempts ||
         route.serve == serve_job_logs || route.serve == serve_metrics)
@@ -247,7 +229,8 @@ void route_request(Request *request, void *data) {
     call->serve = route.serve;
     call->principal = principal_of(call);
     g_autoptr(GError) error = NULL;
-    if (!check_browser_headers(request, &error))
+    if (!origin_check(request_transport(request), request_header(request, "Host"),
+                      request_header(request, "Origin"), &error))
         reply_error(request, error);
     else if (is_health_check(request_path(request)))
         reply_bytes(request, 200, "text/plain", "ok", 2);

@@ -29,6 +29,7 @@ static bool listen_everywhere(Server *server, const json_t *config, GError **err
         plain.port = (guint16)json_integer_or(server->credentials, "ports.http", 0);
     if (!serve_tcp(server, TRANSPORT_TLS, &tls, error) ||
         !serve_tcp(server, TRANSPORT_PLAIN, &plain, error) ||
+        !(server->proxy = proxy_start(&server->services, config, server->credentials, error)) ||
         !credentials_save(server->credentials, error))
         return false;
     json_put(server->status, "token", json_incref(json_at(server->credentials, "token")));
@@ -67,6 +68,7 @@ void server_stop(Server *server) {
     g_autofree char *socket = home_socket_path();
     unlink(socket);
     http_close(server->http);
+    proxy_close(server->proxy);
     guint timer = g_timeout_add(LONGEST_FAREWELL_MS, on_too_late, &timer);
     while (timer && (!http_is_idle(server->http) || g_main_context_pending(NULL)))
         g_main_context_iteration(NULL, TRUE);

@@ -1,5 +1,6 @@
-/* The API, on its three listeners. docs/api.md describes it. */
+/* The API, on its three listeners, and the proxy on a fourth. docs/api.md describes them. */
 #pragma once
+#include "control/notebook/controller.h"
 #include "control/pipeline/controller.h"
 #include "control/pipeline/recurring/controller.h"
 #include "control/training/controller.h"
@@ -12,6 +13,7 @@ typedef struct {
     TrainingController *training;
     RunController *runs;
     RecurringController *recurring;
+    NotebookController *notebooks;
     GMainLoop *loop; /* quit when a client asks the server to stop */
 } Services;
 

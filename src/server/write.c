@@ -102,7 +102,11 @@ static void refuse_findings(Call *call, Write *write) {
 /* "it asks for 8 CPUs, and this machine has 2 CPUs", or NULL. */
 static char *never_fits(const Call *call, const json_t *object) {
     json_t *nodes = mirror_objects(call->server->nodes);
-    if (!json_object_size(nodes) || (!call->kind->is_job && call->kind->id != KIND_POD))
+    if (call->kind->id == KIND_NOTEBOOK)
+        object = json_at(object, "spec.template");
+    else if (!call->kind->is_job && call->kind->id != KIND_POD)
+        return NULL;
+    if (!json_object_size(nodes))
         return NULL;
     Resources capacity = {0};
     EACH_FIELD(uid, node, nodes) {
@@ -144,7 +148,8 @@ static bool advise(Call *call, Write *write) {
     g_autofree char *shortfall = never_fits(call, write->object);
     const char *fix = shortfall && strstr(shortfall, "no GPU")
                           ? "ask for no GPU, or see that `nvidia-smi` works"
-                          : "ask for less, or for fewer replicas";
+                      : call->kind->id == KIND_NOTEBOOK ? "ask for less"
+                                                        : "ask for less, or for fewer replicas";
     if (shortfall && call_flag(call, "refuseUnfit")) {
         call_refuse(call, WHERRY_ERROR_FORBIDDEN, "%s can never start here: it %s; %s",
                     object_name(write->object), shortfall, fix);

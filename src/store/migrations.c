@@ -30,6 +30,11 @@ static const char *const MIGRATIONS[] = {
     "CREATE TABLE folders (run TEXT NOT NULL, namespace TEXT NOT NULL, uri TEXT NOT NULL,"
     "  PRIMARY KEY (run, uri)) WITHOUT ROWID;"
     "CREATE INDEX folders_by_uri ON folders (namespace, uri);",
+
+    "CREATE TABLE sessions (hash TEXT PRIMARY KEY, is_code INTEGER NOT NULL, user TEXT NOT NULL,"
+    "  scope TEXT NOT NULL, expires INTEGER NOT NULL, lifetime INTEGER NOT NULL) WITHOUT ROWID;"
+
+    "CREATE TABLE keys (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;",
 };
 
 /* The server is the only process that opens the file, so it needs no shared-memory index. */

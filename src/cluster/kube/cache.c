@@ -4,8 +4,6 @@
 #include "cluster/kube/parts.h"
 #include "model/pod.h"
 
-#define CRDS "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
-
 typedef struct {
     Cache *cache;
     KindId kind;
@@ -127,9 +125,13 @@ static Informer *inform(Shelf *shelf, const char *labels) {
     return informer_new(shelf->cache->kube->connection, route->str, kind->plural, &HOOKS, shelf);
 }
 
+void cache_follow(Cache *cache, KindId kind) {
+    cache->shelves[kind].informer = inform(&cache->shelves[kind], NULL);
+}
+
 void cache_follow_runs(Cache *cache) {
-    cache->shelves[KIND_RUN].informer = inform(&cache->shelves[KIND_RUN], NULL);
-    cache->shelves[KIND_RECURRING_RUN].informer = inform(&cache->shelves[KIND_RECURRING_RUN], NULL);
+    cache_follow(cache, KIND_RUN);
+    cache_follow(cache, KIND_RECURRING_RUN);
 }
 
 static gboolean ask_for_operator(void *data);
@@ -144,8 +146,8 @@ static void on_definition(json_t *definition, const GError *error, void *data) {
         g_timeout_add(retry_milliseconds(shelf->failures++), ask_for_operator, shelf);
         return;
     }
-    bool is_ours = text_is(object_label(definition, "app.kubernetes.io/managed-by"), "wherry");
-    *runner = is_ours ? OPERATOR_WHERRY : OPERATOR_OTHER;
+    *runner = operator_of(definition);
+    bool is_ours = *runner == OPERATOR_WHERRY;
     if (!is_ours)
         g_message("another operator owns %s, so Wherry only submits, follows and explains those",
                   kind_get(shelf->kind)->plural);

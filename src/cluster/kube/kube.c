@@ -14,7 +14,10 @@ static void read_usage(Cluster *cluster, AttemptRef attempt, ClusterDone done, v
 
 static void advise(Cluster *cluster, const Kind *kind, const json_t *object, Findings *findings) {
     const Kube *kube = view_of(cluster)->kube;
-    if (kube->operators[kind->id] == OPERATOR_OTHER && !kind->is_builtin)
+    if (kind_is_interactive(kind->id) && kube->operators[kind->id] == OPERATOR_OTHER)
+        findings_warn(findings, "", "another operator runs each %s in this cluster; open it there",
+                      kind->name);
+    else if (kube->operators[kind->id] == OPERATOR_OTHER && !kind->is_builtin)
         findings_warn(findings, "",
                       "another operator runs each %s in this cluster, so its rules for retries "
                       "and success apply; Wherry only follows and explains the job",
@@ -31,7 +34,8 @@ static void advise(Cluster *cluster, const Kind *kind, const json_t *object, Fin
 static const char *trouble_of(const Kube *kube) {
     bool has_some = false, lacks_some = false;
     for (KindId kind = 0; kind < KIND_COUNT; kind++) {
-        has_some |= kube->operators[kind] > OPERATOR_MISSING && !kind_get(kind)->is_builtin;
+        has_some |= kube->operators[kind] > OPERATOR_MISSING && kind_get(kind)->is_job &&
+                    !kind_get(kind)->is_builtin;
         lacks_some |= kube->operators[kind] == OPERATOR_MISSING;
     }
     const char *trouble = connection_trouble(kube->connection);
@@ -50,6 +54,9 @@ static json_t *describe(Cluster *cluster) {
     for (KindId kind = 0; kind < KIND_COUNT; kind++) {
         if (kind_get(kind)->is_job)
             json_object_set_new(json_edit_object(facts, "operators"), kind_get(kind)->name,
+                                json_string(OPERATORS[kube->operators[kind]]));
+        if (kind_is_interactive(kind))
+            json_object_set_new(json_edit_object(facts, "interactive"), kind_get(kind)->name,
                                 json_string(OPERATORS[kube->operators[kind]]));
     }
     return json_pack("{s:s, s:o}", "backEnd", "kube", "cluster", facts);
@@ -87,12 +94,14 @@ Cluster *kube_cluster_new(const char *kubeconfig, const char *context, const jso
     kube->kueue = kueue_new(kube);
     kube->cache = cache_new(kube);
     kube->readiness = readiness_new(kube);
+    kube->notebooks = notebooks_new(kube);
     View *view = g_new(View, 1);
     *view = (View){
         .interface = {.save_log = kube_save_log,
                       .read_usage = read_usage,
                       .reserve = kube_reserve,
                       .release = kube_release,
+                      .dial = kube_dial,
                       .artifact_root = kube_artifact_root,
                       .read_results = kube_read_results,
                       .find_artifacts = kube_find_artifacts,

@@ -7,11 +7,19 @@
 #define LABEL_OWNER "wherry.dev/owner"
 #define LABEL_POD "wherry.dev/pod"
 
+#define CRDS "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
+
 typedef enum { OPERATOR_UNKNOWN, OPERATOR_MISSING, OPERATOR_WHERRY, OPERATOR_OTHER } Operator;
+
+static inline Operator operator_of(const json_t *definition) {
+    const char *manager = object_label(definition, "app.kubernetes.io/managed-by");
+    return g_strcmp0(manager, "wherry") == 0 ? OPERATOR_WHERRY : OPERATOR_OTHER;
+}
 
 typedef struct Cache Cache;
 typedef struct Groups Groups;
 typedef struct Kueue Kueue;
+typedef struct Notebooks Notebooks;
 typedef struct Readiness Readiness;
 
 typedef struct {
@@ -24,6 +32,7 @@ typedef struct {
     Groups *groups;
     Kueue *kueue;
     Readiness *readiness;
+    Notebooks *notebooks;
     GHashTable *log_copies;
     GHashTable *rounds; /* of artifacts.c */
     json_t *reviews;
@@ -64,9 +73,16 @@ bool readiness_is_known(const Readiness *readiness);
 void readiness_check(Readiness *readiness, ClusterDone done, void *data);
 bool resource_is_for_pipelines(const char *plural);
 
+/* notebooks.c: who runs each interactive kind, and the way to their pods. Using a resource has the
+ * server look again, unless it knows. */
+Notebooks *notebooks_new(Kube *kube);
+void notebooks_note_use(Notebooks *notebooks, const char *plural);
+void kube_dial(Cluster *cluster, const json_t *pod, int port, ClusterDialled done, void *data);
+
 /* cache.c: the unfinished jobs, runs and pods, which all that is `cached` shares. */
 Cache *cache_new(Kube *kube);
 void cache_follow_runs(Cache *cache);
+void cache_follow(Cache *cache, KindId kind);
 void cache_list(Cache *cache, KindId kind, ClusterDone done, void *data);
 GHook *cache_listen(Cache *cache, KindId kind, WatchHeard heard, void *data);
 void cache_unlisten(Cache *cache, KindId kind, GHook *hook);

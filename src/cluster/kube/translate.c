@@ -74,6 +74,10 @@ json_t *pod_abridge(const json_t *pod) {
     copy_entries(
         brief, pod, "metadata.annotations",
         PATHS(ANNOTATION_MAIN, ANNOTATION_REPLICA, ANNOTATION_ATTEMPT, ANNOTATION_STOPPED));
+    if (object_annotation(pod, ANNOTATION_SERVES)) {
+        copy_entries(brief, pod, "metadata.annotations", PATHS(ANNOTATION_SERVES));
+        copy_fields(brief, pod, PATHS("status.podIP"));
+    }
     if (object_annotation(pod, ANNOTATION_TASK))
         copy_fields(
             brief, pod,

@@ -43,6 +43,7 @@ void view_send(const View *view, Exchange exchange, ClusterDone done, void *data
         readiness_check(view->kube->readiness, on_readiness, g_memdup2(&held, sizeof held));
         return;
     }
+    notebooks_note_use(view->kube->notebooks, exchange.resource);
     exchange.caller_token = view->token;
     exchange.takes_turns = !view->is_callers;
     if (view->is_callers || text_is(exchange.method, "GET"))
@@ -158,7 +159,8 @@ static GString *route_of_query(const Query *query, Selector **rest) {
 /* So that `get jobs` works where only some kinds of job are installed. */
 static bool has_other_kinds(const Kube *kube) {
     for (KindId kind = 0; kind < KIND_COUNT; kind++) {
-        if (kube->operators[kind] > OPERATOR_MISSING && !kind_get(kind)->is_builtin)
+        if (kube->operators[kind] > OPERATOR_MISSING && kind_get(kind)->is_job &&
+            !kind_get(kind)->is_builtin)
             return true;
     }
     return false;

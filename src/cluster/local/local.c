@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "cluster/dial.h"
 #include "cluster/local/artifacts.h"
 #include "cluster/local/claim.h"
 #include "cluster/local/images.h"
@@ -236,6 +237,11 @@ static void release(Cluster *cluster, const json_t *owner) {
     ports_release(local_of(cluster)->ports, object_uid(owner));
 }
 
+static void dial(Cluster *cluster, const json_t *pod, int port, ClusterDialled done, void *data) {
+    g_autofree char *folder = pod_path(pod, NULL);
+    dial_socket(folder, POD_SOCKET, done, data);
+}
+
 typedef struct {
     json_t *(*work)(const json_t *argument, GError **error);
     json_t *argument;
@@ -321,7 +327,7 @@ static void warn_of_missing_classes(Objects *objects, const json_t *spec, Findin
 
 static void advise(Cluster *cluster, const Kind *kind, const json_t *object, Findings *findings) {
     admit_warn_local(kind, object, findings);
-    if (!kind->is_job && kind->id != KIND_POD)
+    if (!kind->is_job && kind->id != KIND_POD && kind->id != KIND_NOTEBOOK)
         return;
     warn_of_missing_classes(local_of(cluster)->objects, json_at(object, "spec"), findings);
     json_auto_t *images = json_object();
@@ -377,6 +383,7 @@ Cluster *local_cluster_new(Database *database, const json_t *config, GError **er
         .read_usage = read_usage,
         .reserve = reserve,
         .release = release,
+        .dial = dial,
         .artifact_root = artifact_root,
         .read_results = read_results,
         .find_artifacts = find_artifacts,

@@ -4,6 +4,7 @@
 #include "base/home.h"
 #include "base/python_package.h"
 #include "base/text.h"
+#include "cluster/local/places.h"
 #include "cluster/local/volumes.h"
 #include "model/pod.h"
 
@@ -55,6 +56,22 @@ static bool give_packages(GPtrArray *mounts, Launch *launch, GError **error) {
     return true;
 }
 
+/* A socket to listen on, and a `wherry` that reaches this server. */
+static bool equip_server(const json_t *pod, GPtrArray *mounts, Launch *launch, GError **error) {
+    g_autofree char *folder = pod_path(pod, NULL);
+    g_autofree char *program = find_program(error);
+    if (!program || !folder_make(folder, error))
+        return false;
+    g_autofree char *seen = mounts_expose(mounts, folder);
+    g_autofree char *socket = g_build_filename(seen, POD_SOCKET, NULL);
+    g_autofree char *tools = g_path_get_dirname(program);
+    g_autofree char *path = g_strjoin(":", json_string_at(launch->variables, "PATH"), tools, NULL);
+    json_put(launch->variables, "WHERRY_SOCKET", json_string_nocheck(socket));
+    json_put(launch->variables, "WHERRY_CONTEXT", json_string("local"));
+    json_put(launch->variables, "PATH", json_string_nocheck(path));
+    return true;
+}
+
 bool own_parts_give(AttemptRef attempt, GPtrArray *mounts, Launch *launch, GError **error) {
     char **words = (char **)launch->argv->pdata;
     bool runs_wherry =
@@ -63,6 +80,8 @@ bool own_parts_give(AttemptRef attempt, GPtrArray *mounts, Launch *launch, GErro
          (launch->argv->len > 1 && text_is(words[1], "trainer")));
     bool imports = object_annotation(attempt.pod, ANNOTATION_PACKAGES) &&
                    text_is(attempt.container, pod_main_container(attempt.pod));
-    return (!runs_wherry || give_program(mounts, launch, error)) &&
+    bool serves = object_annotation(attempt.pod, ANNOTATION_SERVES) != NULL;
+    return (!serves || equip_server(attempt.pod, mounts, launch, error)) &&
+           (!runs_wherry || give_program(mounts, launch, error)) &&
            (!imports || give_packages(mounts, launch, error));
 }

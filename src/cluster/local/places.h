@@ -2,6 +2,9 @@
 #pragma once
 #include "cluster/cluster.h"
 
+/* Where a pod with ANNOTATION_SERVES listens, in its folder, which only its owner can enter. */
+#define POD_SOCKET "server.sock"
+
 /* A path in the pod's folder, or with NULL the folder itself. */
 char *pod_path(const json_t *pod, const char *inside);
 

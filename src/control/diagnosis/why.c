@@ -3,9 +3,11 @@
 #include "base/logfile.h"
 #include "control/diagnosis/diagnose.h"
 #include "control/diagnosis/events.h"
+#include "control/diagnosis/notebook_advice.h"
 #include "control/diagnosis/run_advice.h"
 #include "control/diagnosis/wait.h"
 #include "model/job.h"
+#include "model/notebook.h"
 #include "model/pod.h"
 #include "model/run.h"
 
@@ -52,8 +54,9 @@ static json_t *find_waiting(const json_t *pods) {
 static void on_gathered(json_t *gathered, const GError *error, void *data) {
     Question *question = data;
     const json_t *attempts = json_at(gathered, "attempts");
-    json_auto_t *suspects = is_run(question->subject)
-                                ? run_suspects(attempts)
+    json_auto_t *suspects = is_run(question->subject) ? run_suspects(attempts)
+                            : is_interactive(question->subject)
+                                ? notebook_suspects(question->subject, attempts)
                                 : diagnosis_suspects(question->subject, attempts);
     EACH_ITEM(record, suspects) {
         g_autofree char *path = history_log_path(record);
@@ -63,9 +66,10 @@ static void on_gathered(json_t *gathered, const GError *error, void *data) {
     json_t *subject = question->subject;
     json_t *waiting = find_waiting(json_at(gathered, "pods"));
     bool is_unstarted = job_is_external(subject) && !json_array_size(json_at(gathered, "pods"));
-    question->why = error             ? NULL
-                    : is_run(subject) ? diagnose_run(subject, suspects)
-                                      : diagnose(subject, suspects, waiting);
+    question->why = error                     ? NULL
+                    : is_run(subject)         ? diagnose_run(subject, suspects)
+                    : is_interactive(subject) ? diagnose_notebook(subject, suspects)
+                                              : diagnose(subject, suspects, waiting);
     question->suspect = json_incref(is_unstarted ? subject : waiting);
     if (question->why && question->suspect && !job_is_finished(subject) && !job_is_stopped(subject))
         history_events(question->history, question->suspect, on_events, question);

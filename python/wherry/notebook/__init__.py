@@ -1,0 +1,1 @@
+"""Starts JupyterLab or TensorBoard in a pod, so that only Wherry's proxy can use it."""

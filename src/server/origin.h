@@ -1,0 +1,6 @@
+/* A web page can make a browser call loopback, even under a name of the page's own. */
+#pragma once
+#include "server/http.h"
+
+/* `host` and `origin` are those headers, or NULL. */
+bool origin_check(Transport transport, const char *host, const char *origin, GError **error);

@@ -1,0 +1,12 @@
+/* Notebooks and TensorBoards, on an origin that is not the API's. See docs/notebooks.md. */
+#pragma once
+#include "server/server.h"
+
+typedef struct Proxy Proxy;
+
+/* Notes its port in `credentials`. */
+Proxy *proxy_start(const Services *services, const json_t *config, json_t *credentials,
+                   GError **error);
+
+/* Accepts no more connections. */
+void proxy_close(Proxy *proxy);
