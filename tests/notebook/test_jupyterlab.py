@@ -67,6 +67,7 @@ def check_culling(wherry, browser, kernel, terminal):
     until(lambda: state(wherry) == "Suspended")
     assert "idle" in wherry.why("work-lab")["summary"]
     assert not wherry.processes("work-lab-0")
+    # The cookie has outlived the server, or this would be 401.
     assert browser.get("api/status").status_code == 503
 
 
@@ -100,9 +101,9 @@ def test_a_day_in_a_notebook(tmp_path, make_wherry):
     quiet.run("echo $((2 + 1))rd", "3rd")
 
     check_culling(wherry, browser, kernel, terminal)
-    # A start resets the clock, and the cookie has outlived both servers.
+    # A start resets the clock, or it would be culled again before it could answer.
     assert "wherry_code" in wherry("resume", "work-lab").stdout
-    assert browser.get("files/large").content == large
+    assert (wherry.folder / "large").read_bytes() == large
 
 
 def test_tensorboard_shows_two_jobs(wherry):

@@ -50,7 +50,8 @@ def serve_tensorboard(token: str, socket: Optional[str], port: int) -> None:
     program = importlib.import_module("tensorboard.program")
     serving = importlib.import_module("werkzeug.serving")
 
-    def make_server(application: Any, _flags: Any) -> Any:
+    # It never returns, or TensorBoard would announce a port where it does not listen.
+    def serve(application: Any, _flags: Any) -> None:
         def guard(environ: dict[str, Any], start_response: Any) -> Any:
             given = environ.get("HTTP_AUTHORIZATION", "")
             if hmac.compare_digest(given.encode(), f"token {token}".encode()):
@@ -59,12 +60,10 @@ def serve_tensorboard(token: str, socket: Optional[str], port: int) -> None:
             return [b"`wherry tensorboard` prints a link\n"]
 
         host = f"unix://{socket}" if socket else "0.0.0.0"
-        server = serving.make_server(host, port, guard, threaded=True)
-        server.print_serving_message = lambda: print("TensorBoard is ready")
-        return server
+        serving.make_server(host, port, guard, threaded=True).serve_forever()
 
     importlib.import_module("logging").getLogger("werkzeug").setLevel("WARNING")
-    board = program.TensorBoard(server_class=make_server)
+    board = program.TensorBoard(server_class=serve)
     # The fast loader is a second server, which would hand the logs to any user of the machine.
     board.configure(["tensorboard", "--load_fast=false", *sys.argv[2:]])
     sys.exit(board.main())

@@ -50,6 +50,7 @@ typedef struct {
 typedef struct {
     Tracked *tracked;
     char *pod_uid;
+    Micros start;
 } Visit;
 
 static void request_pass(Tracked *tracked);
@@ -115,7 +116,7 @@ static void on_surveyed(Micros last, void *data) {
     Tracked *tracked = visit->tracked;
     Micros now = g_get_real_time();
     if (is_current(visit) && tracked->is_serving) {
-        bool is_idle = now - last >= tracked->controller->idle_time;
+        bool is_idle = visit->start - last >= tracked->controller->idle_time;
         if (is_idle)
             stop_notebook(tracked, true, NULL);
         tracked->last_use = is_idle ? now : last;
@@ -127,7 +128,8 @@ static gboolean on_visit_due(void *data) {
     Tracked *tracked = data;
     Cluster *cluster = tracked->controller->cluster;
     Visit *visit = g_new(Visit, 1);
-    *visit = (Visit){g_rc_box_acquire(tracked), g_strdup(object_uid(tracked->pod))};
+    *visit =
+        (Visit){g_rc_box_acquire(tracked), g_strdup(object_uid(tracked->pod)), g_get_real_time()};
     tracked->call_timer = 0;
     tracked->is_calling = true;
     if (tracked->is_serving)
