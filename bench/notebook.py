@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """JupyterLab through Wherry, beside one started by hand: its start, and a kernel's round trip."""
 
 import functools
