@@ -56,6 +56,8 @@ static json_int_t count_replicas(const json_t *job) {
 }
 
 json_t *job_progress_from_conditions(const json_t *job) {
+    if (is_interactive(job))
+        return notebook_external_progress(job);
     const json_t *condition = deciding_condition(job);
     json_int_t active = count_active(job);
     const char *state = json_string_or(condition, "type", active ? "Running" : "Created");

@@ -29,6 +29,15 @@ int notebook_port(const json_t *notebook) {
                                 is_notebook(notebook) ? JUPYTER_PORT : TENSORBOARD_PORT);
 }
 
+json_t *notebook_external_progress(const json_t *notebook) {
+    bool is_ready = json_integer_or(notebook, "status.readyReplicas", 0) > 0;
+    bool is_stopped = !is_ready && object_annotation(notebook, ANNOTATION_STOP);
+    const char *state = is_ready ? "Running" : "Starting";
+    return json_pack("{s:b, s:s, s:b, s:O*}", "external", true, "state",
+                     is_stopped ? "Suspended" : state, "stopped", is_stopped, "generation",
+                     json_at(notebook, "metadata.generation"));
+}
+
 json_t *notebook_map(const json_t *notebook, const char *annotation) {
     const char *text = object_annotation(notebook, annotation);
     json_auto_t *map = text ? json_loads(text, 0, NULL) : NULL;

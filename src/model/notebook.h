@@ -15,6 +15,9 @@ char *notebook_prefix(const json_t *notebook);
 /* Where its server listens in a pod that has a network of its own. */
 int notebook_port(const json_t *notebook);
 
+/* `status.progress` for one that another operator runs. */
+json_t *notebook_external_progress(const json_t *notebook);
+
 /* An annotation that holds a JSON object of strings, as a new value. NULL if it holds none. */
 json_t *notebook_map(const json_t *notebook, const char *annotation);
 

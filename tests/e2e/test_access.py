@@ -245,7 +245,7 @@ def test_a_port_that_was_taken_meanwhile_is_given_up(wherry):
 def test_listeners_are_on_loopback_by_default(wherry):
     connections = psutil.Process(Caller(wherry).status["pid"]).net_connections("tcp")
     listening = [each.laddr.ip for each in connections if each.status == psutil.CONN_LISTEN]
-    assert listening == ["127.0.0.1"] * 2
+    assert listening == ["127.0.0.1"] * 3
 
 
 def test_listen_in_the_config(make_wherry):

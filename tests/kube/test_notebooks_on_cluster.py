@@ -71,9 +71,11 @@ def test_missing_and_foreign_crds_are_left_alone(cluster, make_server, make_user
         assert "status" not in cluster.get("notebook", "theirs", "-n", namespace)
         assert not wherry.get("pods")["items"]
         assert "trouble" not in server.status()["cluster"]
+        wherry("suspend", "theirs")
         wherry("delete", "theirs")
     finally:
         cluster.kubectl("apply", "-k", DEPLOY / "crds")
         cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
-    wherry.get("tensorboards")
-    until(lambda: server.status()["cluster"]["interactive"]["Tensorboard"] == "wherry")
+    board = {"apiVersion": "tensorboard.kubeflow.org/v1alpha1", "kind": "Tensorboard"}
+    wherry.apply(board | {"metadata": {"name": "late"}, "spec": {"logspath": "/tmp"}})
+    until(lambda: "cluster.reachesPods" in wherry.why("late").get("fix", ""))

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 import requests
+import websocket
 
 from harness import Wherry, until
 from notebook_harness import Browser, notebook
@@ -96,6 +97,13 @@ def test_no_credential_crosses(served):
         status["url"] + "/api/v1/namespaces", headers=owner | {"Origin": browser.origin}
     )
     assert posted.status_code == 403
+
+
+def test_a_refused_upgrade_leaves_no_connection(served):
+    browser, server = Browser(link(served)), psutil.Process(served.status()["pid"])
+    with pytest.raises(websocket.WebSocketBadStatusException):
+        browser.socket("blocks/0")
+    until(lambda: all(each.status == psutil.CONN_LISTEN for each in server.net_connections()))
 
 
 def test_annotations_rewrite_and_set(served):

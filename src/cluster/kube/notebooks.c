@@ -53,14 +53,18 @@ Notebooks *notebooks_new(Kube *kube) {
     return notebooks;
 }
 
-void notebooks_note_use(Notebooks *notebooks, const char *plural) {
+bool notebooks_note_use(Notebooks *notebooks, const char *plural) {
     for (size_t i = 0; i < G_N_ELEMENTS(notebooks->searches); i++) {
         Search *search = &notebooks->searches[i];
-        if (search->timer && text_is(plural, search->kind->plural)) {
+        if (!text_is(plural, search->kind->plural))
+            continue;
+        if (search->timer) {
             g_source_remove(search->timer);
             look(search);
         }
+        return search->kube->operators[search->kind->id] != OPERATOR_WHERRY;
     }
+    return false;
 }
 
 void kube_dial(Cluster *cluster, const json_t *pod, int port, ClusterDialled done, void *data) {

@@ -74,9 +74,9 @@ void readiness_check(Readiness *readiness, ClusterDone done, void *data);
 bool resource_is_for_pipelines(const char *plural);
 
 /* notebooks.c: who runs each interactive kind, and the way to their pods. Using a resource has the
- * server look again, unless it knows. */
+ * server look again, unless it knows, and tells whether the roles may lack it. */
 Notebooks *notebooks_new(Kube *kube);
-void notebooks_note_use(Notebooks *notebooks, const char *plural);
+bool notebooks_note_use(Notebooks *notebooks, const char *plural);
 void kube_dial(Cluster *cluster, const json_t *pod, int port, ClusterDialled done, void *data);
 
 /* cache.c: the unfinished jobs, runs and pods, which all that is `cached` shares. */

@@ -43,7 +43,7 @@ void view_send(const View *view, Exchange exchange, ClusterDone done, void *data
         readiness_check(view->kube->readiness, on_readiness, g_memdup2(&held, sizeof held));
         return;
     }
-    notebooks_note_use(view->kube->notebooks, exchange.resource);
+    exchange.may_lack_right |= notebooks_note_use(view->kube->notebooks, exchange.resource);
     exchange.caller_token = view->token;
     exchange.takes_turns = !view->is_callers;
     if (view->is_callers || text_is(exchange.method, "GET"))

@@ -172,12 +172,14 @@ static void take_answer(Flow *flow) {
     }
     consume(flow, length);
     bool is_switching = status == SOUP_STATUS_SWITCHING_PROTOCOLS;
-    if (is_switching) {
+    bool is_last = is_switching || status >= SOUP_STATUS_OK;
+    if (is_switching)
         relay->up.left = G_MAXINT64;
+    /* Even if it was refused, as only reading shows that the client has left. */
+    if (is_last && relay->is_upgrade)
         start_upward(relay);
-    }
     write_head(flow, head_for_client(version, status, headers),
-               status < SOUP_STATUS_OK && !is_switching ? on_interim_written : on_written);
+               is_last ? on_written : on_interim_written);
 }
 
 /* What follows the head of an upgrade waits until the server has agreed to it. */
