@@ -1,6 +1,9 @@
-"""JupyterLab through Wherry, beside one started by hand: its start, and a kernel's round trip."""
+"""JupyterLab through Wherry, and without it: its start, and a kernel's round trip."""
 
+import base64
 import functools
+import json
+import os
 import socket
 import subprocess
 import sys
@@ -11,14 +14,15 @@ from measure import TOOLS, Installation, installation, medians, report, seconds
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from notebook_harness import Browser, jupyter_settings
+from notebook_harness import Browser, Kernel, jupyter_settings
 
 STARTS, TRIPS, TOKEN = 7, 500, "benchmark"
 
 
-def start_by_hand(wherry: Installation) -> tuple[subprocess.Popen[bytes], Browser]:
+def time_by_hand(wherry: Installation) -> float:
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
+    started = time.perf_counter()
     process = subprocess.Popen(
         [TOOLS / "jupyter", "lab", "--no-browser", "--allow-root", f"--port={port}"],
         env=wherry.env | {"JUPYTER_TOKEN": TOKEN},
@@ -33,7 +37,10 @@ def start_by_hand(wherry: Installation) -> tuple[subprocess.Popen[bytes], Browse
     browser = Browser(f"http://127.0.0.1:{port}/?token={TOKEN}")
     browser.headers["Authorization"] = f"token {TOKEN}"
     browser.get("lab").raise_for_status()
-    return process, browser
+    taken = time.perf_counter() - started
+    process.terminate()
+    process.wait()
+    return taken
 
 
 def start_in_wherry(wherry: Installation) -> Browser:
@@ -42,13 +49,14 @@ def start_in_wherry(wherry: Installation) -> Browser:
     return browser
 
 
-def time_by_hand(wherry: Installation) -> float:
-    started = time.perf_counter()
-    process, _ = start_by_hand(wherry)
-    taken = time.perf_counter() - started
-    process.terminate()
-    process.wait()
-    return taken
+def kernel_without_proxy(wherry: Installation, browser: Browser) -> Kernel:
+    """On the same server's socket. Over TCP, delayed acknowledgements would add 40 ms."""
+    secrets = json.loads(wherry.wherry("get", "secrets", "-o", "json"))["items"]
+    (token,) = (each["data"]["token"] for each in secrets if "token" in each["data"])
+    direct = socket.socket(socket.AF_UNIX)
+    direct.connect(str(max(wherry.folder.glob("home/pods/*/server.sock"), key=os.path.getmtime)))
+    header = {"Authorization": f"token {base64.b64decode(token).decode()}"}
+    return browser.kernel(socket=direct, header=header)
 
 
 def time_in_wherry(wherry: Installation) -> float:
@@ -65,17 +73,10 @@ def main() -> None:
         figures = f"{ours:.2f} s, and {theirs:.2f} s by hand"
         report("from create to JupyterLab's page", figures, ours / theirs, most=1.2)
 
-        process, direct = start_by_hand(wherry)
-        try:
-            kernels = [
-                start_in_wherry(wherry).kernel(),
-                direct.kernel(header={"Authorization": f"token {TOKEN}"}),
-            ]
-            trips = [functools.partial(kernel.run, "pass") for kernel in kernels]
-            ours, theirs = medians(TRIPS, *(functools.partial(seconds, trip) for trip in trips))
-        finally:
-            process.terminate()
-            process.wait()
+        browser = start_in_wherry(wherry)
+        kernels = [browser.kernel(), kernel_without_proxy(wherry, browser)]
+        trips = [functools.partial(kernel.run, "pass") for kernel in kernels]
+        ours, theirs = medians(TRIPS, *(functools.partial(seconds, trip) for trip in trips))
         figures = f"{ours * 1000:.2f} ms, and {theirs * 1000:.2f} ms direct"
         report("a kernel's round trip", figures, ours / theirs, most=1.2)
 

@@ -184,12 +184,14 @@ static bool print_progress(Client *client, const json_t *object, const json_t *a
                 json_string_at(job_policy(object, "schedulingPolicy"), "priorityClass"));
     print_field("Runtime:", json_string_at(object, "spec.runtimeRef.name"));
     print_field("Folder:", object_annotation(object, ANNOTATION_FOLDER));
+    print_field("Logs:", json_string_at(object, "spec.logspath"));
     print_field("Output:", json_string_at(attempts, "output"));
     if (json_is_at(status, "memoryLimits", "sampled"))
         print_field("Memory limits:", "best effort: without cgroups, memory is only sampled");
     putchar('\n');
     print_why(stdout, "Why:", why);
-    print_roles(object);
+    if (object_kind(object)->id != KIND_TENSORBOARD)
+        print_roles(object);
     print_attempts(json_at(attempts, "items"));
     return true;
 }
