@@ -70,11 +70,11 @@ char *object_arguments(const json_t *object) {
 
 bool api_check_kind(const Client *client, const Kind *kind, GError **error) {
     const json_t *server = client_server(client);
-    if (kind->id < KIND_RUN || kind->id > KIND_EXPERIMENT || !server ||
-        json_true_at(server, "pipelines"))
+    const char *feature = kind_is_interactive(kind->id) ? "notebooks" : "pipelines";
+    if (kind->id < KIND_RUN || !server || json_true_at(server, feature))
         return true;
     return error_set(error, WHERRY_ERROR_NOT_FOUND,
-                     "the server is older than this command, and has no pipelines; %s",
+                     "the server is older than this command, and has no %s; %s", feature,
                      client_is_local(client)
                          ? "run `wherry stop` and try again, which starts a new one while jobs "
                            "keep running"

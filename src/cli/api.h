@@ -31,7 +31,7 @@ char *object_reference(const json_t *object);
 /* Its name, with its namespace if that is needed: what to type after a command. */
 char *object_arguments(const json_t *object);
 
-/* NOT_FOUND, with the fix, if the server is from before pipelines and the kind is one of theirs. */
+/* NOT_FOUND, with the fix, if the kind is of pipelines or notebooks, and the server predates it. */
 bool api_check_kind(const Client *client, const Kind *kind, GError **error);
 
 json_t *api_get(Client *client, const Kind *kind, const char *namespace, const char *name,

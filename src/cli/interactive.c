@@ -195,7 +195,7 @@ static bool check_is_served(Client *client, const Kind *kind, GError **error) {
                          kind->name);
     return !status || text_is(runner, "wherry") ||
            error_set(error, WHERRY_ERROR_NOT_FOUND,
-                     "the cluster lacks the server, CRDs or roles for %s; have its administrator "
+                     "the cluster lacks the CRDs or roles for %s; have its administrator "
                      "run `kubectl apply -k deploy` from this release of Wherry",
                      kind->plural);
 }
@@ -206,7 +206,7 @@ bool interactive_open(const Invocation *invocation, Client *client, json_t *want
     bool is_here = client_is_local(client) && !client_is_cluster(client);
     g_autofree char *folder = is_here ? g_get_current_dir() : NULL;
     object_set_annotation(wanted, ANNOTATION_FOLDER, folder);
-    if (!flags_check_object(invocation, wanted, error))
+    if (!flags_check_object(invocation, wanted, error) || !api_check_kind(client, kind, error))
         return false;
     g_autoptr(GError) failure = NULL;
     json_auto_t *found =
@@ -219,9 +219,6 @@ bool interactive_open(const Invocation *invocation, Client *client, json_t *want
     }
     json_auto_t *started = found ? update(invocation, client, wanted, found, revise, error)
                                  : send_with_variables(client, "POST", wanted, is_here, error);
-    if (!found && is_here && error_is(*error, WHERRY_ERROR_NOT_FOUND) &&
-        strstr((*error)->message, "requested resource"))
-        g_prefix_error(error, "the server is an older one, which `wherry stop` replaces: ");
     if (started && !found)
         say("starting %s", object_name(started));
     return started && print_link(client, started, error);

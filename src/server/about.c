@@ -76,6 +76,7 @@ void serve_status(Call *call) {
              json_pack("{s:I, s:I}", "folderBytes", (json_int_t)limits.folder_bytes, "copyBytes",
                        (json_int_t)limits.copy_bytes));
     json_put(status, "pipelines", json_true());
+    json_put(status, "notebooks", json_true());
     json_put(status, "user", json_text(call->user));
     static const char *const OWNERS_OWN[] = {"token", "home", "pid", "url", "tlsUrl"};
     for (size_t i = 0; !call->principal.owns_home && i < G_N_ELEMENTS(OWNERS_OWN); i++)

@@ -40,3 +40,9 @@ def test_its_pipelines_and_runs_go_on(wherry, home):
     wherry("pipeline", "run", "relay", "--name", "again")
     wherry("cp", "again:make/data", ".")
     assert (wherry.folder / "data").read_text() == "kept\n"
+
+
+@pytest.mark.parametrize("home", HOMES[2:], ids=lambda home: home.name)
+def test_its_notebooks_are_kept(wherry, home):
+    restore(wherry, home)
+    assert wherry.why("lab")["state"] == "Suspended"
