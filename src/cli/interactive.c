@@ -196,7 +196,8 @@ static bool check_is_served(Client *client, const Kind *kind, GError **error) {
     return !status || text_is(runner, "wherry") ||
            error_set(error, WHERRY_ERROR_NOT_FOUND,
                      "the cluster lacks the CRDs or roles for %s; have its administrator "
-                     "run `kubectl apply -k deploy` from this release of Wherry",
+                     "apply deploy/ and deploy/notebooks from this release of Wherry, unless "
+                     "Kubeflow's own controller runs them",
                      kind->plural);
 }
 

@@ -47,6 +47,7 @@ def write_kubeconfig(cluster, path, user, namespace="default"):
 def install(cluster):
     """All of deploy/ but the Deployment. Returns the token of the server's account."""
     cluster.kubectl("apply", "-k", DEPLOY / "overlays/outside-server")
+    cluster.kubectl("apply", "-k", DEPLOY / "notebooks")
     cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
     cluster.kubectl("apply", "-k", DEPLOY / "runtimes")
     secret = ("secret", "wherry-token", "-n", "wherry-system")

@@ -52,8 +52,14 @@ def accepted_manifests():
 
 
 def test_committed_crds_are_what_the_program_prints(make_wherry):
-    committed = (DEPLOY / "crds/crds.yaml").read_text()
-    assert committed == make_wherry()("crds").stdout, "run: wherry crds > deploy/crds/crds.yaml"
+    wherry = make_wherry()
+    for folder, command in ("crds", "crds"), ("notebooks", "crds --notebooks"):
+        committed = (DEPLOY / folder / "crds.yaml").read_text()
+        fix = f"run: wherry {command} > deploy/{folder}/crds.yaml"
+        assert committed == wherry(*command.split()).stdout, fix
+        # An upgrade must not take these from Kubeflow's own controllers.
+        for name in "notebooks.kubeflow.org", "tensorboards.tensorboard.kubeflow.org":
+            assert (name in committed) == (folder == "notebooks")
 
 
 # These are dry runs, which prune and validate as a write does. Their pods must never run.

@@ -26,6 +26,7 @@ def test_a_notebook_opens_for_editors_alone_and_keeps_its_home(
     settings = json.loads((tmp_path / "jupyter/jupyter_server_config.json").read_text())
     # As a Kubeflow-style image has it.
     settings["ServerApp"] |= {"token": "", "password": "", "allow_origin": "*"}
+    settings["PasswordIdentityProvider"] = {"token": ""}
     data = {"jupyter_server_config.json": json.dumps(settings)}
     wherry.apply(
         {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "open"}, "data": data},
@@ -74,7 +75,7 @@ def test_missing_and_foreign_crds_are_left_alone(cluster, make_server, make_user
         wherry("suspend", "theirs")
         wherry("delete", "theirs")
     finally:
-        cluster.kubectl("apply", "-k", DEPLOY / "crds")
+        cluster.kubectl("apply", "-k", DEPLOY / "notebooks")
         cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
     board = {"apiVersion": "tensorboard.kubeflow.org/v1alpha1", "kind": "Tensorboard"}
     wherry.apply(board | {"metadata": {"name": "late"}, "spec": {"logspath": "/tmp"}})
