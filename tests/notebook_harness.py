@@ -24,6 +24,8 @@ def jupyter_settings(folder):
         "LabApp": {"extension_manager": "readonly", "news_url": None},
         "ServerApp": {
             "terminado_settings": {"shell_command": ["/bin/sh"]},
+            # A socket that a test is not reading answers no pings.
+            "tornado_settings": {"ws_ping_interval": 0},
             "jpserver_extensions": {"jupyter_lsp": False},
         },
     }

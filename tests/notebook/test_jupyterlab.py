@@ -1,9 +1,10 @@
 """Real JupyterLab and TensorBoard."""
 
 import base64
+import contextlib
+import json
 import os
 import socket
-import time
 from urllib.parse import urlsplit
 
 import psutil
@@ -15,8 +16,6 @@ from notebook_harness import Browser, jupyter_settings
 
 pytestmark = pytest.mark.slow
 
-IDLE_SECONDS = 2
-
 
 def state(wherry):
     return wherry.get("notebook", "work-lab")["status"]["progress"]["state"]
@@ -24,7 +23,8 @@ def state(wherry):
 
 def check_only_the_proxy_gets_in(wherry, browser):
     for process in wherry.processes("work-lab-0"):
-        assert not [each for each in process.net_connections() if each.status == psutil.CONN_LISTEN]
+        with contextlib.suppress(psutil.NoSuchProcess):
+            assert psutil.CONN_LISTEN not in [each.status for each in process.net_connections()]
     token = wherry.get("secrets")["items"][-1]["data"]["token"]
     assert base64.b64decode(token).decode() not in wherry.logs("work-lab")
     with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
@@ -43,32 +43,19 @@ def check_submitting(wherry, kernel, terminal):
     wherry("wait", "inner")
 
 
-def check_culling(wherry, browser, kernel, terminal):
-    """kubeflow#7186, #6648. That it was spared shows only once its time has passed."""
+def check_culling(wherry, browser, kernel):
+    """Jupyter's own answers. test_notebook_proxy.py has the cases that must be spared."""
     kernel.send("import os, time\nwhile not os.path.exists('rest'): time.sleep(0.05)")
     until(lambda: browser.get("api/kernels").json()[0]["execution_state"] == "busy")
-    # The new server's clock starts now.
-    (wherry.home / "config.yaml").write_text(f"notebooks: {{idleTime: {IDLE_SECONDS}s}}")
-    terminal.run(
-        "echo $((1 + 1))nd;"
-        "until [ -e print ]; do sleep 0.1; done; until [ -e hush ]; do echo; sleep 0.1; done",
-        "2nd",
-    )
+    (wherry.home / "config.yaml").write_text("notebooks: {idleTime: 1s}")
     wherry("stop")
-    assert state(wherry) == "Running"
-    time.sleep(IDLE_SECONDS * 1.5)
-    assert state(wherry) == "Running"
-    wherry.write("print", "")
-    time.sleep(0.5)
+    # The cookie outlives the server, whose port another test may have taken meanwhile.
+    browser.base = wherry("notebook").stdout.partition("?")[0]
+    until(lambda: browser.get("api/status").ok)
+    assert browser.get("api/terminals").json()[0]["last_activity"]
     wherry.write("rest", "")
-    time.sleep(IDLE_SECONDS * 2)
-    assert state(wherry) == "Running"
-    wherry.write("hush", "")
     until(lambda: state(wherry) == "Suspended")
-    assert "idle" in wherry.why("work-lab")["summary"]
     assert not wherry.processes("work-lab-0")
-    # The cookie has outlived the server, or this would be 401.
-    assert browser.get("api/status").status_code == 503
 
 
 @pytest.mark.timeout(300)
@@ -92,6 +79,11 @@ def test_a_day_in_a_notebook(tmp_path, make_wherry):
     assert said.split() == [str(wherry.folder), "teal", "/notebook/default/work-lab"]
     check_submitting(wherry, kernel, terminal)
     assert not (tmp_path / ".config" / "kfp").exists()
+    saved = tmp_path / ".config" / "kfp" / "context.json"
+    saved.parent.mkdir(parents=True)
+    saved.write_text('{"namespace": "old", "other": "kept"}')
+    kernel.run("kfp.Client().set_user_namespace('new')")
+    assert json.loads(saved.read_text()) == {"namespace": "new", "other": "kept"}
     large = os.urandom(12 << 20)
     upload = {"type": "file", "format": "base64", "content": base64.b64encode(large).decode()}
     assert browser.put("api/contents/large", json=upload).status_code == 201
@@ -100,9 +92,7 @@ def test_a_day_in_a_notebook(tmp_path, make_wherry):
         assert stranger.recv(1) == b""
     quiet.run("echo $((2 + 1))rd", "3rd")
 
-    check_culling(wherry, browser, kernel, terminal)
-    # A start resets the clock, or it would be culled again before it could answer.
-    assert "wherry_code" in wherry("resume", "work-lab").stdout
+    check_culling(wherry, browser, kernel)
     assert (wherry.folder / "large").read_bytes() == large
 
 

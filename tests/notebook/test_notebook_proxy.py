@@ -160,6 +160,26 @@ def test_another_address_has_tls(make_wherry):
         assert len(session.get(reply.url + "blocks/3").content) == 3 << 20
 
 
+def test_only_an_idle_notebook_is_culled(make_wherry):
+    """kubeflow#7186, #6648. The server prints what it claims to be using, each time it is asked."""
+    wherry = make_wherry({"notebooks": {"idleTime": "1s"}})
+    wherry.apply(echo("lab"))
+
+    def is_culled():
+        progress = wherry.get("notebook", "lab").get("status", {}).get("progress", {})
+        return progress.get("state") == "Suspended"
+
+    until(is_culled)
+    assert wherry.logs("lab").split()[:3] == ["kernels", "terminals", "idle"]
+    assert "idle" in wherry.why("lab")["summary"]
+    assert not wherry.processes("lab-0")
+
+    # After a start it is asked afresh, and not culled for its past.
+    wherry.apply(echo("lab", command=["sh", "-c", 'echo again; exec "$@"', "sh", *ECHO]))
+    wherry("resume", "-d", "lab")
+    until(lambda: "again\nkernels\n" in wherry("logs", "lab", status=None).stdout)
+
+
 def test_it_says_why_it_cannot_start(served):
     """kubeflow#3543, #5066"""
     claim = {"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "gone"}}]}
@@ -209,7 +229,7 @@ def test_a_home_outlives_stops_kills_and_deletion(served):
     assert not served.processes("home-0")
     served("resume", "home")
     next(each for each in served.processes("home-0") if each.cmdline() == ECHO).kill()
-    until(lambda: served.logs("home").split()[-1] == "3")
+    until(lambda: served("logs", "home", status=None).stdout.split()[-1:] == ["3"])
     served("delete", "home")
     served.apply(manifest)
     served("wait", "home")

@@ -29,13 +29,16 @@ def serve_jupyterlab(token: str, socket: Optional[str], port: int) -> None:
         os.environ["PYTHONPATH"] += os.pathsep + site
     # Jupyter refuses a socket beside a port or a browser, which the user's settings may name.
     place = ["--sock=" + socket, "--port=8888"] if socket else ["--ip=0.0.0.0", f"--port={port}"]
+    # Jupyter Server 1 ignores the newer settings, and a subclass's outranks its parent's.
+    is_old = importlib.import_module("jupyter_server").version_info < (2,)
+    guards = ["ServerApp"] if is_old else ["IdentityProvider", "PasswordIdentityProvider"]
     # Flags outrank every file of settings. These never reach the list of processes.
     sys.argv = [
         "jupyter-lab",
         *place,
         "--no-browser",
         "--allow-root",
-        f"--IdentityProvider.token={token}",
+        *(f"--{guard}.token={token}" for guard in guards),
         f"--ServerApp.base_url={os.environ['NB_PREFIX']}/",
         "--ServerApp.port_retries=0",
         "--ServerApp.allow_remote_access=True",

@@ -23,7 +23,7 @@ typedef struct {
 } Survey;
 
 static Micros last_use(const json_t *answer, Micros now) {
-    Micros last = answer ? time_at(answer, "last_activity") : now;
+    Micros last = json_is_array(answer) ? 0 : time_at(answer, "last_activity") ?: now;
     EACH_ITEM(item, answer) {
         bool is_busy = json_at(item, "execution_state") &&
                        !json_is_at(item, "execution_state", "idle") &&

@@ -27,7 +27,8 @@ def with_default_server(start: "Any") -> "Any":
         server = json.loads(subprocess.check_output(["wherry", "status", "-o", "json"]))
         start(client, **{**options, "host": server["url"], "existing_token": server["token"]})
         namespace = os.environ.get("WHERRY_NAMESPACE", "default")
-        client._context_setting = {"namespace": options.get("namespace", namespace)}
+        # `set_user_namespace` saves all of these, so the user's others must stay.
+        client._context_setting["namespace"] = options.get("namespace", namespace)
 
     return start_client
 
