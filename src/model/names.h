@@ -57,6 +57,7 @@ enum { OWN_USER = 65532 }; /* that image's user and group */
 #define ANNOTATION_TASK "wherry.dev/task"       /* the id of its task */
 #define ARTIFACTS_CLAIM "wherry-artifacts"
 #define COLLECT_CONTAINER "wherry-collect"
+#define RUNNER_ACCOUNT "pipeline-runner" /* whose rights one that makes objects has */
 
 /* NAMESPACE/RUN-UID/TASK-ID, in a step of OWN_IMAGE, and on what `wherry resource` makes there. */
 #define STEP_VARIABLE "WHERRY_STEP"

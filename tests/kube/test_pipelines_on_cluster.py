@@ -249,6 +249,15 @@ def test_results_outlast_the_server_and_signals_reach_the_command(
     assert (door / "told").exists()
 
 
+def test_a_recurring_run_starts_runs(wherry):
+    file = workflow(wherry, tick={"container": {"image": STOCK_IMAGE, "command": ["echo", "tick"]}})
+    wherry("pipeline", "schedule", file, "--name=ticks", "--every=1s")
+    first = until(lambda: wherry.get("runs")["items"])[0]["metadata"]["name"]
+    wherry("delete", "recurringrun/ticks")
+    wherry("wait", first)
+    assert "tick" in wherry.logs(first)
+
+
 def test_resource_steps_have_their_accounts_rights(wherry, cluster, namespace):
     def creating(manifest, **conditions):
         return {

@@ -1,9 +1,10 @@
-"""The example, from its own folder, with the server's rights of deploy/ and an editor's."""
+"""The examples that train on text, with the server's rights of deploy/ and an editor's."""
 
+import json
 import re
 
 import pytest
-from kube_harness import image_with_tensorflow
+from kube_harness import DEPLOY, image_with_tensorflow
 
 from harness import ROOT
 
@@ -28,3 +29,16 @@ def test_it_trains_and_its_checkpoint_comes_back(wherry, cluster):
     wherry("cp", "text:checkpoint.npz", ".")
     read_step = "import numpy; print(dict(numpy.load('checkpoint.npz'))['step'])"
     assert wherry.execute(["python", "-c", read_step]).stdout == "200\n"
+
+
+def test_the_pipeline_trains_and_publishes(wherry, cluster, namespace):
+    cluster.kubectl("apply", "-k", DEPLOY / "pipeline-runner", "-n", namespace)
+    source = ROOT / "examples/pipeline/text_model.py"
+    wherry.execute(["python", source, "--image", image_with_tensorflow(cluster)])
+    flags = ["--name", "text", "-p", "steps=100", "-p", "max_loss=2.5"]
+    wherry("pipeline", "run", "text_model.yaml", *flags, timeout=10 * MINUTES)
+
+    (trained,) = wherry.get("jobs")["items"]
+    assert len(re.findall(r"reading part \d of 2", wherry.logs(trained["metadata"]["name"]))) == 2
+    wherry("cp", "text:publish/release", ".")
+    assert json.loads((wherry.folder / "release/card.json").read_text())["held_out_loss"] < 2.5

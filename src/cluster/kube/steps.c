@@ -12,8 +12,6 @@
 #include "model/storage.h"
 #include "store/blobs.h"
 
-#define USUAL_ACCOUNT "pipeline-runner"
-
 static const char *const CLAIMS[] = {ARTIFACTS_CLAIM, CACHE_CLAIM};
 
 typedef struct {
@@ -46,7 +44,7 @@ static void on_pod_made(json_t *pod, const GError *error, void *data) {
         return;
     }
     /* kfp 1 names this account in every workflow, but only resource steps need its rights. */
-    bool is_usual = text_is(account, USUAL_ACCOUNT);
+    bool is_usual = text_is(account, RUNNER_ACCOUNT);
     if (is_usual && !json_is_at(pod_container(start->pod, STEP_CONTAINER), "image", OWN_IMAGE)) {
         json_put(start->pod, "spec.serviceAccountName", NULL);
         view_create(start->cluster, KIND_POD, start->pod, 0, on_pod_made, start);

@@ -60,6 +60,17 @@ static void name_step(json_t *pod, const json_t *run, const Node *node) {
                       json_textf("%s/%s/%s", object_namespace(run), object_uid(run), node->id)));
 }
 
+/* A step of Wherry's own image is there to make objects, for which a default account has no right.
+ */
+static void choose_account(json_t *pod, const json_t *run) {
+    const char *const field = "spec.serviceAccountName";
+    if (*json_string_or(run, field, ""))
+        json_put(pod, field, json_incref(json_at(run, field)));
+    else if (!json_at(pod, field) &&
+             json_is_at(pod_container(pod, STEP_CONTAINER), "image", OWN_IMAGE))
+        json_put(pod, field, json_string(RUNNER_ACCOUNT));
+}
+
 static bool check_pod(const json_t *pod, GError **error) {
     /* Admission drops the fields that it does not know, which a cluster may. */
     json_auto_t *copy = json_deep_copy(pod);
@@ -83,9 +94,7 @@ json_t *step_pod_new(const json_t *run, const Node *node, const Step *step, gint
     object_set_label(pod, LABEL_JOB, object_name(run));
     annotate(pod, run, node, step, round);
     json_put(pod, "spec.restartPolicy", json_string("Never"));
-    if (*json_string_or(run, "spec.serviceAccountName", ""))
-        json_put(pod, "spec.serviceAccountName",
-                 json_incref(json_at(run, "spec.serviceAccountName")));
+    choose_account(pod, run);
     name_step(pod, run, node);
     pod_keep_last_words(pod);
     return check_pod(pod, error) ? json_incref(pod) : NULL;

@@ -136,7 +136,6 @@ json_t *resource_pod_new(const ResourceOrder *order, const RunFacts *run) {
     add_flag(command, "--owner", owner);
     add_flag(command, "--type", order->patch_type);
     add_flag(command, "-n", run->namespace);
-    return json_pack("{s:{}, s:{s:s, s:[{s:s, s:s, s:o}]}}", "metadata", "spec",
-                     "serviceAccountName", RUNNER_ACCOUNT, "containers", "name", STEP_CONTAINER,
-                     "image", OWN_IMAGE, "command", command);
+    return json_pack("{s:{}, s:{s:[{s:s, s:s, s:o}]}}", "metadata", "spec", "containers", "name",
+                     STEP_CONTAINER, "image", OWN_IMAGE, "command", command);
 }

@@ -2,9 +2,6 @@
 #pragma once
 #include "control/pipeline/pipeline.h"
 
-/* The service account of a step that makes Kubernetes objects, unless another is named. */
-#define RUNNER_ACCOUNT "pipeline-runner"
-
 /* Appends `value` so that Kubernetes, which expands $(VAR) and $$, passes it on unchanged. */
 void word_add_value(GString *word, const char *value);
 

@@ -88,8 +88,7 @@ static bool add_settings(View *view, json_t *pod, GError **error) {
     }
     /* kfp names this account whether or not a step needs it, and a namespace may lack it. */
     const json_t *account = inherited(view, "serviceAccountName");
-    bool needs_account = !text_is(json_string_value(account), RUNNER_ACCOUNT) ||
-                         json_is_at(view->template, "container.image", OWN_IMAGE);
+    bool needs_account = !text_is(json_string_value(account), RUNNER_ACCOUNT);
     const json_t *deadline = json_at(view->template, "activeDeadlineSeconds");
     gint64 seconds = 0;
     if (!set_expanded(view, spec, "serviceAccountName", needs_account ? account : NULL, error) ||
