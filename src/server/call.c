@@ -182,3 +182,17 @@ void call_reply_plain(json_t *value, const GError *error, void *data) {
     if (!call_failed(call, error))
         reply_json(call->request, 200, value);
 }
+
+static void on_subject_read(json_t *subject, const GError *error, void *data) {
+    Call *call = data;
+    if (call_failed(call, error))
+        return;
+    call->state = json_incref(subject);
+    call->release = json_release;
+    history_gather(call->server->services.history, subject, call->gathered, call);
+}
+
+void call_gather(Call *call, ClusterDone done) {
+    call->gathered = done;
+    call->cluster->get(call->cluster, call_ref(call), on_subject_read, call);
+}

@@ -27,7 +27,8 @@ typedef struct Call {
     Principal principal;
     char *user;
     void (*serve)(struct Call *call);
-    void *state; /* a handler's own, released when the request ends */
+    ClusterDone gathered; /* call_gather's */
+    void *state;          /* a handler's own, released when the request ends */
     GDestroyNotify release;
 } Call;
 
@@ -70,6 +71,10 @@ json_t *status_details_new(const Kind *kind, const char *name);
 /* A stored object as the caller wants it: in the route's version, perhaps as a table. */
 json_t *call_present(const Call *call, json_t *object);
 json_t *call_present_list(const Call *call, const json_t *list);
+
+/* Reads the route's object into `state`, and gives `done` what history_gather finds, with the call.
+ */
+void call_gather(Call *call, ClusterDone done);
 
 /* ClusterDone callbacks, whose data is the call. */
 void call_reply_object(json_t *object, const GError *error, void *call);

@@ -39,15 +39,6 @@ static void on_gathered(json_t *gathered, const GError *error, void *data) {
     metrics_read(&query, on_read, call);
 }
 
-static void gather(json_t *subject, const GError *error, void *data) {
-    Call *call = data;
-    if (call_failed(call, error))
-        return;
-    call->state = json_incref(subject);
-    call->release = json_release;
-    history_gather(call->server->services.history, subject, on_gathered, call);
-}
-
 void serve_metrics(Call *call) {
-    call->cluster->get(call->cluster, call_ref(call), gather, call);
+    call_gather(call, on_gathered);
 }
