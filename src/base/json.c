@@ -198,6 +198,10 @@ char *json_pretty(const json_t *value) {
     return dump(value, JSON_INDENT(4));
 }
 
+char *json_as_text(const json_t *value) {
+    return json_is_string(value) ? g_strdup(json_string_value(value)) : json_compact(value);
+}
+
 json_t *json_parse(const char *text, size_t length, GError **error) {
     json_error_t failure;
     json_t *value = json_loadb(text ? text : "", length, JSON_REJECT_DUPLICATES, &failure);

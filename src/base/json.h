@@ -58,5 +58,8 @@ void json_release(void *value);
 char *json_compact(const json_t *value);
 char *json_pretty(const json_t *value);
 
+/* A string as it is, and anything else as compact JSON. */
+char *json_as_text(const json_t *value);
+
 /* Refuses duplicate keys. The error is BAD_REQUEST, with line and column. */
 json_t *json_parse(const char *text, size_t length, GError **error);

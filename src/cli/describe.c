@@ -56,7 +56,7 @@ static void append_words(GString *line, const json_t *words) {
 
 static void add_role(Columns *columns, const char *role, json_int_t replicas, const json_t *pod) {
     enum { LONGEST_COMMAND = 200 };
-    const json_t *container = json_array_get(json_at(pod, "spec.containers"), 0);
+    const json_t *container = pod_first_container(pod);
     Resources asked = pod_requests(pod);
     g_autofree char *cpu = quantity_format_milli(asked.cpu);
     g_autofree char *memory = bytes_describe(asked.memory);

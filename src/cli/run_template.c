@@ -4,6 +4,7 @@
 #include "control/training/elastic.h"
 #include "model/names.h"
 #include "model/own_container.h"
+#include "model/pod.h"
 
 #define ROOT "/wherry"
 #define FOLDER ROOT "/" FETCHED_FOLDER
@@ -171,7 +172,7 @@ static void load_trainer(json_t *job, const char *role, const Cargo *cargo) {
     g_autofree char *name = g_ascii_strdown(role, -1);
     if (!json_array_size(json_at(template, "spec.containers")))
         json_put(template, "spec.containers", json_pack("[{s:s}]", "name", name));
-    json_auto_t *first = json_pack("[O]", json_array_get(json_at(template, "spec.containers"), 0));
+    json_auto_t *first = json_pack("[O]", pod_first_container(template));
     json_t *container = json_array_get(first, 0);
     /* The controller would not, once this has volumes. */
     elastic_inherit_storage(template, json_at(job, "spec.replicaSpecs.Worker.template"));
@@ -192,7 +193,7 @@ void elastic_job_load(json_t *job, const char *image, const Cargo *cargo) {
     load_trainer(job, "Master", cargo);
     load_trainer(job, "PS", cargo);
     json_t *template = json_at(job, "spec.replicaSpecs.Worker.template");
-    json_t *worker = json_array_get(json_at(template, "spec.containers"), 0);
+    json_t *worker = pod_first_container(template);
     /* The controller would not add this after the command that enters the environment. */
     if (cargo->requirements && !json_at(worker, "command"))
         json_put(worker, "command", elastic_worker_command());

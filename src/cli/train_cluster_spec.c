@@ -6,6 +6,7 @@
 #include "cli/train_grammar.h"
 #include "cli/train_job.h"
 #include "model/object.h"
+#include "model/pod.h"
 
 static bool run_hooks(const char *file, Client *client, json_t *job, GError **error) {
     const char *own_image = json_string_or(client_server(client), "cluster.image", OWN_IMAGE);
@@ -51,8 +52,7 @@ static bool patch_template(json_t *template, const json_t *specs, const char *ke
         json_array_extend(json_edit_array(template, "spec.tolerations"),
                           json_at(spec, "tolerations"));
     EACH_ITEM(variable, json_at(spec, "env")) {
-        container_set_variable(json_array_get(json_at(template, "spec.containers"), 0),
-                               json_incref(variable));
+        container_set_variable(pod_first_container(template), json_incref(variable));
     }
     return true;
 }

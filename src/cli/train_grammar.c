@@ -107,7 +107,7 @@ static const char *volume_for(json_t *template, const json_t *source) {
 json_t *template_mount(json_t *template, const json_t *source, const char *path) {
     json_t *mount =
         json_pack("{s:s, s:s}", "name", volume_for(template, source), "mountPath", path);
-    json_t *container = json_array_get(json_at(template, "spec.containers"), 0);
+    json_t *container = pod_first_container(template);
     json_array_append_new(json_edit_array(container, "volumeMounts"), mount);
     return mount;
 }

@@ -9,6 +9,7 @@
 #include "cli/train_flags.h"
 #include "cli/train_grammar.h"
 #include "model/object.h"
+#include "model/pod.h"
 
 enum { DEFAULT_WORKERS = 2, SUFFIX_LENGTH = 5, LONGEST_STEM = 30 };
 
@@ -102,7 +103,7 @@ static bool read_resources(const Invocation *invocation, const ElasticRole *role
 static bool add_templates(const Invocation *invocation, json_t *job, GError **error) {
     json_auto_t *shared = json_pack("{s:{s:[{s:s}]}}", "spec", "containers", "name", "");
     if (!volumes_parse(invocation, shared, error) ||
-        !envs_parse(invocation, json_array_get(json_at(shared, "spec.containers"), 0), error))
+        !envs_parse(invocation, pod_first_container(shared), error))
         return false;
     for (const ElasticRole *role = ELASTIC_ROLES; role->name; role++) {
         g_autofree char *path = g_strdup_printf("spec.replicaSpecs.%s.template", role->name);

@@ -150,10 +150,6 @@ static json_t *select_values(const char *path, const json_t *object) {
     return json_incref(nodes);
 }
 
-static char *value_text(const json_t *value) {
-    return json_is_string(value) ? g_strdup(json_string_value(value)) : json_compact(value);
-}
-
 static bool read_number(const char *text, double *number) {
     char *end;
     *number = g_ascii_strtod(text, &end);
@@ -162,7 +158,7 @@ static bool read_number(const char *text, double *number) {
 
 static bool any_is(const json_t *values, const char *wanted) {
     EACH_ITEM(value, values) {
-        g_autofree char *text = value_text(value);
+        g_autofree char *text = json_as_text(value);
         if (text_is(text, wanted))
             return true;
     }
@@ -174,7 +170,7 @@ static bool test_order(const char *sign, const char *operand, const json_t *valu
     if (!read_number(operand, &bound))
         return false;
     EACH_ITEM(value, values) {
-        g_autofree char *text = value_text(value);
+        g_autofree char *text = json_as_text(value);
         if (read_number(text, &number))
             *holds |= number == bound ? sign[1] == '=' : (number < bound) == (sign[0] == '<');
     }
@@ -255,7 +251,7 @@ static bool print_action(GString *out, const char *action, const json_t *object)
     json_auto_t *values =
         json_is_string(literal) ? json_pack("[O]", literal) : select_values(action, object);
     EACH_ITEM(value, values) {
-        g_autofree char *text = value_text(value);
+        g_autofree char *text = json_as_text(value);
         g_string_append_printf(out, "%s%s", value_index ? " " : "", text);
     }
     return values != NULL;

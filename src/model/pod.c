@@ -31,6 +31,10 @@ json_t *pod_container_status(const json_t *pod, const char *name) {
     return found ? found : json_find(json_at(pod, "status.initContainerStatuses"), "name", name);
 }
 
+json_t *pod_first_container(const json_t *pod_or_template) {
+    return json_array_get(json_at(pod_or_template, "spec.containers"), 0);
+}
+
 void pod_keep_last_words(json_t *pod) {
     static const char *const LISTS[] = {"spec.initContainers", "spec.containers"};
     for (size_t i = 0; i < G_N_ELEMENTS(LISTS); i++) {

@@ -13,6 +13,8 @@ bool pod_is_finished(const json_t *pod);
 /* The container whose exit decides: ANNOTATION_MAIN, or else the first. */
 const char *pod_main_container(const json_t *pod);
 
+json_t *pod_first_container(const json_t *pod_or_template);
+
 /* These look among init containers too. */
 json_t *pod_container(const json_t *pod, const char *name);
 json_t *pod_container_status(const json_t *pod, const char *name);

@@ -28,12 +28,8 @@ char *notebook_revision(const json_t *notebook, const char *token) {
     return digest;
 }
 
-static json_t *first_container(const json_t *pod) {
-    return json_array_get(json_at(pod, "spec.containers"), 0);
-}
-
 bool notebook_has_command(const json_t *notebook) {
-    const json_t *container = first_container(json_at(notebook, "spec.template"));
+    const json_t *container = pod_first_container(json_at(notebook, "spec.template"));
     return json_array_size(json_at(container, "command")) ||
            json_array_size(json_at(container, "args"));
 }
@@ -43,12 +39,12 @@ static void mount_claim(json_t *pod, const char *volume, const char *claim, cons
     json_array_append_new(
         json_edit_array(pod, "spec.volumes"),
         json_pack("{s:s, s:{s:s}}", "name", volume, "persistentVolumeClaim", "claimName", claim));
-    container_mount(first_container(pod), volume, NULL, path, is_read_only);
+    container_mount(pod_first_container(pod), volume, NULL, path, is_read_only);
 }
 
 /* The claim has no owner, so that deleting a notebook deletes nobody's work. */
 static void give_home(const json_t *notebook, json_t *pod, bool shares_files, json_t *children) {
-    json_t *container = first_container(pod);
+    json_t *container = pod_first_container(pod);
     if (json_at(container, "workingDir") ||
         (shares_files && object_annotation(notebook, ANNOTATION_FOLDER)))
         return;
@@ -94,7 +90,7 @@ static void describe_tensorboard(const json_t *board, json_t *pod) {
         g_autofree char *path = mount_logs(pod, json_string_or(board, "spec.logspath", ""));
         g_string_printf(flag, "--logdir=%s", path);
     }
-    json_put(first_container(pod), "args", json_pack("[o]", literal_new(flag->str)));
+    json_put(pod_first_container(pod), "args", json_pack("[o]", literal_new(flag->str)));
 }
 
 static void describe_notebook(const json_t *notebook, json_t *pod) {
@@ -127,13 +123,13 @@ static void give_token(const json_t *notebook, json_t *pod, const char *token, j
     json_put(secret, "data.token", json_string(encoded));
     json_array_append_new(children, secret);
     /* Last, so that it overrides an empty one in the manifest. */
-    json_array_append_new(json_edit_array(first_container(pod), "env"),
+    json_array_append_new(json_edit_array(pod_first_container(pod), "env"),
                           json_pack("{s:s, s:{s:{s:s, s:s}}}", "name", "JUPYTER_TOKEN", "valueFrom",
                                     "secretKeyRef", "name", name, "key", "token"));
 }
 
 static void make_server(const json_t *notebook, json_t *pod) {
-    json_t *container = first_container(pod);
+    json_t *container = pod_first_container(pod);
     g_autofree char *prefix = notebook_prefix(notebook);
     g_autofree char *port = g_strdup_printf("%d", notebook_port(notebook));
     container_add_variable(container, "NB_PREFIX", prefix);
@@ -176,7 +172,7 @@ json_t *notebook_children(const json_t *notebook, const char *token, bool shares
         object_set_annotation(pod, INHERITED[i], object_annotation(notebook, INHERITED[i]));
     object_set_annotation(pod, ANNOTATION_SERVES, revision);
     object_set_annotation(pod, ANNOTATION_REPLICA, name);
-    object_set_annotation(pod, ANNOTATION_MAIN, json_string_at(first_container(pod), "name"));
+    object_set_annotation(pod, ANNOTATION_MAIN, json_string_at(pod_first_container(pod), "name"));
     json_put(pod, "spec.restartPolicy", json_string("Never"));
     if (!json_at(pod, "spec.terminationGracePeriodSeconds"))
         json_put(pod, "spec.terminationGracePeriodSeconds", json_integer(GRACE_SECONDS));

@@ -68,8 +68,7 @@ static const char *largest_parameter(const char *word, const json_t *parameters,
     const char *largest = NULL;
     bool is_held = false;
     EACH_FIELD(name, value, parameters) {
-        g_autofree char *text =
-            json_is_string(value) ? g_strdup(json_string_value(value)) : json_compact(value);
+        g_autofree char *text = json_as_text(value);
         size_t length = strlen(text);
         bool holds = length > LONGEST_WORD / 16 && strstr(word, text);
         if (holds > is_held || (holds == is_held && length > *size)) {

@@ -6,18 +6,15 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "control/training/pods.h"
+#include "model/pod.h"
 #include "model/storage.h"
 
 #define OUTPUT "WHERRY_OUTPUT"
 #define TOKEN_KEY "token"
 enum { MASTER_PORT = 50001 };
 
-static json_t *main_of(const json_t *template) {
-    return json_array_get(json_at(template, "spec.containers"), 0);
-}
-
 static json_t *output_variable(const json_t *template) {
-    return json_find(json_at(main_of(template), "env"), "name", OUTPUT);
+    return json_find(json_at(pod_first_container(template), "env"), "name", OUTPUT);
 }
 
 /* The volume of a mount, if other pods can see the same files through it. */
@@ -39,15 +36,15 @@ static void inherit(json_t *to, const json_t *from, const char *path) {
 }
 
 void elastic_inherit_storage(json_t *template, const json_t *worker) {
-    json_t *container = main_of(template);
-    inherit(container, main_of(worker), "workingDir");
+    json_t *container = pod_first_container(template);
+    inherit(container, pod_first_container(worker), "workingDir");
     if (!output_variable(template) && output_variable(worker))
         json_array_append(json_edit_array(container, "env"), output_variable(worker));
     if (json_at(template, "spec.volumes"))
         return;
     inherit(template, worker, "spec.securityContext");
-    inherit(container, main_of(worker), "securityContext");
-    EACH_ITEM(mount, json_at(main_of(worker), "volumeMounts")) {
+    inherit(container, pod_first_container(worker), "securityContext");
+    EACH_ITEM(mount, json_at(pod_first_container(worker), "volumeMounts")) {
         json_t *volume = shared_volume(worker, mount);
         if (volume)
             json_array_append(json_edit_array(container, "volumeMounts"), mount);
@@ -60,12 +57,12 @@ void elastic_inherit_storage(json_t *template, const json_t *worker) {
 static Role *add_role(Training *training, const char *key, json_t *template, json_t *command) {
     json_auto_t *owned = template;
     json_auto_t *usual = command;
-    if (!json_array_size(json_at(main_of(owned), "command")))
-        json_put(main_of(owned), "command", json_incref(usual));
+    if (!json_array_size(json_at(pod_first_container(owned), "command")))
+        json_put(pod_first_container(owned), "command", json_incref(usual));
     const json_t *spec = json_object_get(json_at(training->job, "spec.replicaSpecs"), key);
     Role *role = training_add_role(training, key, json_integer_or(spec, "replicas", 1), owned,
                                    RESTART_NEW_POD);
-    role->main = json_string_at(main_of(owned), "name");
+    role->main = json_string_at(pod_first_container(owned), "name");
     return role;
 }
 
@@ -74,10 +71,10 @@ static Role *add_trainer(Training *training, const char *key, const char *type) 
     const json_t *worker = json_at(specs, "Worker.template");
     const json_t *written = json_at(json_object_get(specs, key), "template");
     json_t *template = written ? json_deep_copy(written) : json_object();
-    if (!main_of(template))
+    if (!pod_first_container(template))
         json_put(template, "spec.containers", json_pack("[{s:s}]", "name", type));
-    if (!*json_string_or(main_of(template), "image", ""))
-        json_put(main_of(template), "image", json_string(OWN_IMAGE));
+    if (!*json_string_or(pod_first_container(template), "image", ""))
+        json_put(pod_first_container(template), "image", json_string(OWN_IMAGE));
     inherit(template, worker, "spec.imagePullSecrets");
     elastic_inherit_storage(template, worker);
     return add_role(training, key, template, json_pack("[s, s, s]", "wherry", "trainer", type));
@@ -122,7 +119,7 @@ json_t *elastic_secret_new(const json_t *job, const char *token) {
 
 /* Takes `source`. */
 static void add_variable_from(json_t *pod, const char *name, json_t *source) {
-    json_array_append_new(json_edit_array(main_of(pod), "env"),
+    json_array_append_new(json_edit_array(pod_first_container(pod), "env"),
                           json_pack("{s:s, s:o}", "name", name, "valueFrom", source));
 }
 
@@ -191,7 +188,7 @@ static void configure(const Training *training, const Replica *replica, const js
 }
 
 static bool shares_folder(const json_t *template, const char *folder) {
-    const json_t *container = main_of(template);
+    const json_t *container = pod_first_container(template);
     g_autofree char *base =
         g_canonicalize_filename(json_string_or(container, "workingDir", "/"), "/");
     g_autofree char *path = g_canonicalize_filename(folder, base);

@@ -46,7 +46,7 @@ json_t *flow_items(View *view, GError **error) {
 }
 
 static char *expand_scalar(View *view, const json_t *value, GError **error) {
-    g_autofree char *written = value_text(value);
+    g_autofree char *written = json_as_text(value);
     return expand_text(view, written, error);
 }
 

@@ -15,7 +15,7 @@ bool parameters_declare(Pipeline *pipeline, GError **error) {
             return refuse(error, "the workflow has the parameter %s twice; remove one", name);
         const json_t *input = json_object_get(by_name, name);
         const json_t *value = json_at(argument, "value");
-        g_autofree char *preset = value                             ? value_text(value)
+        g_autofree char *preset = value                             ? json_as_text(value)
                                   : json_true_at(input, "optional") ? g_strdup("")
                                                                     : NULL;
         json_object_set_new(pipeline->parameters, name,
@@ -53,7 +53,7 @@ json_t *parameter_check(const Pipeline *pipeline, const char *name, json_t *give
     /* As kfp writes a bool, and so as conditions compare it. */
     g_autofree char *text = json_is_boolean(given)
                                 ? g_strdup(json_is_true(given) ? "True" : "False")
-                                : value_text(given);
+                                : json_as_text(given);
     const char *type = json_string_at(json_object_get(pipeline->parameters, name), "type");
     const char *wanted = is_default(pipeline, name, text) ? NULL : mismatch(type, text);
     if (!wanted && text_is(type, "Boolean") && !is_default(pipeline, name, text))

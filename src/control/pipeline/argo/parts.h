@@ -37,9 +37,6 @@ static inline const json_t *workflow_spec(const Pipeline *pipeline) {
 
 /* references.c */
 
-/* A string as it is, and anything else as JSON. */
-char *value_text(const json_t *value);
-
 /* Whether what stands between the braces is Argo's here, rather than plain text. */
 bool reference_is_argos(const View *view, const char *name);
 char *reference_value(View *view, const char *name, GError **error);

@@ -1,4 +1,5 @@
 /* The pod of a step. */
+#include "model/pod.h"
 #include "control/pipeline/argo/parts.h"
 #include "control/pipeline/words.h"
 #include "model/object.h"
@@ -10,7 +11,7 @@ static void make_text(json_t *holder, size_t index, const char *key) {
     const json_t *value = key ? json_at(holder, key) : json_array_get(holder, index);
     if (!json_is_number(value) && !json_is_boolean(value))
         return;
-    g_autofree char *text = value_text(value);
+    g_autofree char *text = json_as_text(value);
     if (key)
         json_put(holder, key, json_string(text));
     else
@@ -31,7 +32,7 @@ static json_t *container_new(View *view, const json_t *written, GError **error) 
 }
 
 static bool add_helpers(View *view, const char *from, json_t *pod, const char *to, GError **error) {
-    const json_t *first = json_array_get(json_at(pod, "spec.containers"), 0);
+    const json_t *first = pod_first_container(pod);
     EACH_ITEM(written, json_at(view->template, from)) {
         json_t *helper = container_new(view, written, error);
         if (!helper)
@@ -137,7 +138,7 @@ static bool apply_patch(View *view, json_t **pod, GError **error) {
         g_prefix_error(error, "has a podSpecPatch that cannot be applied: ");
         return false;
     }
-    if (!json_is_at(json_array_get(json_at(patched, "spec.containers"), 0), "name", STEP_CONTAINER))
+    if (!json_is_at(pod_first_container(patched), "name", STEP_CONTAINER))
         return refuse(error, "has a podSpecPatch that displaces its container " STEP_CONTAINER
                              "; add containers as sidecars");
     json_decref(*pod);

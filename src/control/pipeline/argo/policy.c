@@ -6,7 +6,7 @@
 
 bool count_read(const json_t *holder, const char *path, gint64 *number, GError **error) {
     const json_t *value = json_at(holder, path);
-    g_autofree char *text = value ? value_text(value) : NULL;
+    g_autofree char *text = value ? json_as_text(value) : NULL;
     if (!value || g_ascii_string_to_signed(text, 10, 0, G_MAXINT32, number, NULL))
         return true;
     json_auto_t *start = json_textf("%.60s", text);
@@ -17,7 +17,7 @@ bool count_read(const json_t *holder, const char *path, gint64 *number, GError *
 static bool duration_read(const json_t *holder, const char *path, Micros *duration,
                           GError **error) {
     const json_t *value = json_at(holder, path);
-    g_autofree char *text = value ? value_text(value) : NULL;
+    g_autofree char *text = value ? json_as_text(value) : NULL;
     return !value || duration_parse(text, duration) ||
            refuse(error, "has \"%s\" as its %s; give a duration such as 30s or 2m", text, path);
 }
@@ -30,7 +30,7 @@ bool policy_read_retry(const json_t *template, RetryPolicy *retry, GError **erro
                       "OnTransientError",
                       policy);
     const json_t *written = json_at(template, "retryStrategy.backoff.factor");
-    g_autofree char *factor = written ? value_text(written) : g_strdup("1");
+    g_autofree char *factor = written ? json_as_text(written) : g_strdup("1");
     char *end;
     *retry = (RetryPolicy){.longest_delay = DAY,
                            .factor = g_ascii_strtod(factor, &end),

@@ -1,10 +1,6 @@
 /* What each of Argo's {{references}} stands for. */
 #include "control/pipeline/argo/parts.h"
 
-char *value_text(const json_t *value) {
-    return json_is_string(value) ? g_strdup(json_string_value(value)) : json_compact(value);
-}
-
 char *raw_key(const char *artifact) {
     return g_strconcat("raw:", artifact, NULL);
 }
@@ -31,7 +27,7 @@ static json_t *value_in(const json_t *values, const char *group, const char *nam
 
 static char *time_text(Micros time) {
     json_auto_t *text = time_json(time);
-    return value_text(text);
+    return json_as_text(text);
 }
 
 static char *workflow_value(const View *view, const char *name) {
@@ -41,7 +37,7 @@ static char *workflow_value(const View *view, const char *name) {
         return parameter_value(run, after(field, "parameters."));
     if (text_is(name, WORKFLOW_STATUS) || text_is(name, WORKFLOW_FAILURES)) {
         const json_t *given = value_in(view->scope.inputs, "parameters", name);
-        return given ? value_text(given)
+        return given ? json_as_text(given)
                      : g_strdup(text_is(name, WORKFLOW_STATUS) ? "Running" : "null");
     }
     if (text_is(field, "creationTimestamp") || text_is(field, "creationTimestamp.RFC3339"))
@@ -81,13 +77,13 @@ static char *step_value(const View *view, const char *name) {
 static char *item_value(const View *view, const char *key, GError **error) {
     const json_t *item = view->scope.item;
     if (!key || (view->used && !json_at(view->task->source, "withItems")))
-        return value_text(item);
+        return json_as_text(item);
     json_auto_t *parsed =
         json_is_string(item) ? json_loads(json_string_value(item), 0, NULL) : NULL;
     const json_t *member = json_object_get(parsed ? parsed : item, key);
     if (member)
-        return value_text(member);
-    g_autofree char *text = value_text(item);
+        return json_as_text(member);
+    g_autofree char *text = json_as_text(item);
     g_autofree char *start = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), 100));
     refuse(error, "needs the key %s of its item %s, which has none; give every item that key", key,
            start);
@@ -131,14 +127,14 @@ static char *task_value(View *view, const char *reference, GError **error) {
         return g_strdup(json_string_at(outcome, "state"));
     bool may_lack = view->blanks_skipped && !view->used;
     const json_t *value = output_of(view, reference, "parameters", may_lack ? NULL : error);
-    return value ? value_text(value) : may_lack ? g_strdup("") : NULL;
+    return value ? json_as_text(value) : may_lack ? g_strdup("") : NULL;
 }
 
 static char *find_value(View *view, const char *name, GError **error) {
     if (after(name, "inputs.parameters.")) {
         const json_t *value =
             value_in(view->scope.inputs, "parameters", after(name, "inputs.parameters."));
-        return value ? value_text(value) : NULL;
+        return value ? json_as_text(value) : NULL;
     }
     if (after(name, "workflow."))
         return workflow_value(view, name);

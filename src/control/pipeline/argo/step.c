@@ -3,6 +3,7 @@
 
 #include "control/pipeline/argo/parts.h"
 #include "control/pipeline/words.h"
+#include "model/pod.h"
 
 #define METRICS "mlpipeline-metrics"
 
@@ -98,7 +99,7 @@ bool step_build(View *view, Step *step, GError **error) {
         !stage(view, built.staging, error) || !policy_read_cache(view->template, &built, error))
         return false;
     built.is_cacheable &= !makes_objects;
-    words_take_install(json_array_get(json_at(built.pod, "spec.containers"), 0), built.staging);
+    words_take_install(pod_first_container(built.pod), built.staging);
     for (const char *const *list = NAMES("spec.containers", "spec.initContainers"); *list; list++) {
         EACH_ITEM(container, json_at(built.pod, *list)) {
             if (!words_check_size(container, json_at(view->scope.inputs, "parameters"), error))

@@ -4,11 +4,8 @@
 #include "control/pipeline/kfp/parts.h"
 #include "control/pipeline/words.h"
 #include "model/names.h"
+#include "model/pod.h"
 #include "model/step.h"
-
-json_t *kfp_main_container(const json_t *pod) {
-    return json_array_get(json_at(pod, "spec.containers"), 0);
-}
 
 /* Filled in. In a trial, one that needs a value is "". */
 static char *setting_at(Filling *filling, const json_t *root, const char *path, GError **error) {
@@ -137,7 +134,7 @@ static json_t *take_task_config(const json_t *passthroughs, json_t *pod) {
     json_t *config = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(PARTS); i++) {
         const json_t *asked = json_find(passthroughs, "field", PARTS[i].field);
-        json_t *holder = PARTS[i].is_container ? kfp_main_container(pod) : json_at(pod, "spec");
+        json_t *holder = PARTS[i].is_container ? pod_first_container(pod) : json_at(pod, "spec");
         if (asked)
             json_object_set(config, PARTS[i].key, json_at(holder, PARTS[i].key));
         if (asked && !json_true_at(asked, "applyToTask"))
@@ -177,8 +174,8 @@ static json_t *pod_new(Filling *filling, const json_t *given, GError **error) {
     json_auto_t *pod =
         json_pack("{s:{}, s:{s:[{s:s, s:s}]}}", "metadata", "spec", "containers", "name",
                   STEP_CONTAINER, "image", filling->is_trial && !*image ? HOST_IMAGE : image);
-    if (!add_resources(filling, json_at(given, "resources"), kfp_main_container(pod), error) ||
-        !add_variables(filling, json_at(given, "env"), kfp_main_container(pod), error))
+    if (!add_resources(filling, json_at(given, "resources"), pod_first_container(pod), error) ||
+        !add_variables(filling, json_at(given, "env"), pod_first_container(pod), error))
         return NULL;
     const json_t *notes = json_at(filling->task->template->source, "notes");
     if (!kfp_platform_check(json_at(notes, "platformInputs"), filling->occasion.inputs, error))
@@ -207,7 +204,7 @@ static bool build_step(Filling filling, Step *step, GError **error) {
         return false;
     json_auto_t *inputs = inputs_with_task_config(&filling, pod);
     filling.occasion.inputs = inputs;
-    json_t *container = kfp_main_container(pod);
+    json_t *container = pod_first_container(pod);
     add_own_variables(container);
     if (!add_command(&filling, given, container, error) ||
         !words_check_size(container, json_at(inputs, "parameters"), error))

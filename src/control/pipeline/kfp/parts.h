@@ -88,7 +88,6 @@ json_t *kfp_step_outputs(const Task *task, const Occasion *occasion, const json_
                          GError **error);
 
 /* container.c */
-json_t *kfp_main_container(const json_t *pod);
 bool kfp_step(const Task *task, const Occasion *occasion, Step *step, GError **error);
 bool kfp_try_step(const Pipeline *pipeline, const Task *task, GError **error);
 

@@ -1,5 +1,6 @@
 /* kfp-kubernetes: the settings that matter only on a cluster. */
 #include "control/pipeline/kfp/parts.h"
+#include "model/pod.h"
 
 #define REQUIRED_TERMS "requiredDuringSchedulingIgnoredDuringExecution"
 #define PREFERRED_TERMS "preferredDuringSchedulingIgnoredDuringExecution"
@@ -82,7 +83,7 @@ static void add_device_claim(const json_t *claim, json_t *pod) {
     json_auto_t *name = json_textf("claim-%zu", json_array_size(claims));
     json_array_append_new(
         claims, json_pack("{s:O, s:s}", "name", name, "resourceClaimTemplateName", template));
-    json_array_append_new(json_edit_array(kfp_main_container(pod), "resources.claims"),
+    json_array_append_new(json_edit_array(pod_first_container(pod), "resources.claims"),
                           json_pack("{s:O}", "name", name));
 }
 
@@ -111,6 +112,6 @@ void kfp_placement_apply(const json_t *platform, const json_t *inputs, json_t *p
             json_array_append_new(json_edit_array(pod, "spec.imagePullSecrets"),
                                   json_pack("{s:s}", "name", name));
     }
-    json_object_set(kfp_main_container(pod), "imagePullPolicy",
+    json_object_set(pod_first_container(pod), "imagePullPolicy",
                     json_at(platform, "imagePullPolicy"));
 }

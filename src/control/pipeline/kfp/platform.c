@@ -1,6 +1,7 @@
 /* kfp-kubernetes: a step's variables, volumes and other settings. One whose parameter has no value
  * is left out. */
 #include "control/pipeline/kfp/parts.h"
+#include "model/pod.h"
 #include "model/rules.h"
 
 /* Before kfp-kubernetes 1.5, a mount named its claim in fields of its own. */
@@ -75,7 +76,7 @@ json_t *kfp_long_at(const json_t *root, const char *path) {
 }
 
 static void add_variable(json_t *pod, const json_t *name, const char *kind, json_t *reference) {
-    json_array_append_new(json_edit_array(kfp_main_container(pod), "env"),
+    json_array_append_new(json_edit_array(pod_first_container(pod), "env"),
                           json_pack("{s:O, s:{s:o}}", "name", name, "valueFrom", kind, reference));
 }
 
@@ -87,7 +88,7 @@ void kfp_mount(json_t *pod, const char *name, json_t *volume, const char *path,
         json_decref(volume);
     else
         json_array_append_new(volumes, volume);
-    json_array_append_new(json_edit_array(kfp_main_container(pod), "volumeMounts"),
+    json_array_append_new(json_edit_array(pod_first_container(pod), "volumeMounts"),
                           json_pack("{s:s, s:s, s:s*}", "name", name, "mountPath", path, "subPath",
                                     sub_path && *sub_path ? sub_path : NULL));
 }
@@ -199,7 +200,7 @@ void kfp_platform_apply(const json_t *platform, const json_t *inputs, json_t *po
     json_put(pod, "spec.activeDeadlineSeconds", kfp_long_at(platform, "activeDeadlineSeconds"));
     const json_t *security = json_at(platform, "securityContext");
     if (security)
-        json_put(kfp_main_container(pod), "securityContext",
+        json_put(pod_first_container(pod), "securityContext",
                  json_pack("{s:o*, s:o*, s:O*}", "runAsUser", kfp_long_at(security, "runAsUser"),
                            "runAsGroup", kfp_long_at(security, "runAsGroup"), "runAsNonRoot",
                            json_at(security, "runAsNonRoot")));

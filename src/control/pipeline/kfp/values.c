@@ -77,7 +77,7 @@ json_t *kfp_value_from_json(const char *text) {
 char *kfp_value_text(const json_t *value) {
     if (!value)
         return g_strdup("");
-    return json_is_string(value) ? g_strdup(json_string_value(value)) : json_compact(value);
+    return json_as_text(value);
 }
 
 char *kfp_value_describe(const json_t *value) {
