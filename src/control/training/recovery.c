@@ -15,6 +15,13 @@ enum { MOST_VAIN_OF_WORKER = 5, MOST_VAIN_OF_SERVER = 2, MASTER_GAVE_UP = 1 };
 /* How long a master may outlive a replica that it has told of the job's success. */
 #define LONGEST_FAREWELL (10 * SECOND)
 
+/* How far ahead of the server's clock a node's may be, which dates a replica's end. */
+#define NODE_SKEW (30 * SECOND)
+
+/* How often a worker may leave its master waiting while training gets no further. */
+enum { MOST_VAIN_DEPARTURES = 2 };
+#define LEFT_EARLY "exited with 0 before training was done"
+
 static const Observed *master_of(const Pass *pass) {
     return pass->observation->replicas;
 }
@@ -56,33 +63,6 @@ static void mark_replaced(Pass *pass, const Observed *seen) {
     if (seen->pod)
         json_array_append_new(json_edit_array(pass->progress, "replaced"),
                               json_string(object_uid(seen->pod)));
-}
-
-/* A new master goes back to a checkpoint, and needs those whom the old one had sent home. One of
- * them may still have been on its way out when the new one started. */
-static void recall_finished(Pass *pass) {
-    const Observed *master = master_of(pass);
-    const char *known = json_string_at(pass->progress, "master");
-    bool is_there = master->state == REPLICA_PENDING || master->state == REPLICA_RUNNING;
-    bool is_lost = known && !(is_there && text_is(known, object_uid(master->pod)));
-    json_put(pass->progress, "master", is_there ? json_text(object_uid(master->pod)) : NULL);
-    if (is_lost || master->state == REPLICA_FAILED)
-        json_put(pass->progress, "masterWasLost", json_true());
-    if (!json_true_at(pass->progress, "masterWasLost"))
-        return;
-    json_t *completed = json_array();
-    EACH_OBSERVED(seen, pass->observation) {
-        if (seen->state != REPLICA_SUCCEEDED)
-            continue;
-        Micros overdue = seen->ended + LONGEST_FAREWELL;
-        if (is_lost || !is_there || pass->now >= overdue) {
-            mark_replaced(pass, seen);
-            continue;
-        }
-        json_array_append_new(completed, json_string(seen->replica->label));
-        pass_wake_at(pass, overdue);
-    }
-    json_put(pass->progress, "completed", completed);
 }
 
 static void note_homelessness(Pass *pass) {
@@ -154,6 +134,68 @@ static bool charge(Pass *pass, const Observed *seen) {
     return false;
 }
 
+static bool all_workers_have_left(const Pass *pass) {
+    bool any_has = false;
+    EACH_OBSERVED(seen, pass->observation) {
+        if (!seen->replica->role->comes_and_goes)
+            continue;
+        if (seen->state != REPLICA_SUCCEEDED)
+            return false;
+        any_has = true;
+    }
+    return any_has;
+}
+
+/* False if that has failed the job. */
+static bool charge_for_leaving(Pass *pass, const Observed *seen) {
+    if (!seen->replica->role->comes_and_goes)
+        return true;
+    const char *label = seen->replica->label;
+    gint64 vain = add_strike(pass, seen);
+    json_put(pass->progress, "lastLoss", json_textf("%s " LEFT_EARLY, label));
+    if (vain <= MOST_VAIN_DEPARTURES || has_sound_worker(pass))
+        return true;
+    json_put(pass->progress, "culprit", json_string(label));
+    pass_enter(pass, "Failed", "CrashLoop",
+               "%s " LEFT_EARLY ", %d times; look for what ends its process, such as os._exit(0) "
+               "or a command of its own",
+               label, (int)vain);
+    return false;
+}
+
+/* A new master goes back to a checkpoint, and needs those whom the old one had sent home. One of
+ * them may still have been on its way out when the new one started. A master that outlives all its
+ * workers has sent none home, and needs them too. False if that has failed the job. */
+static bool recall_finished(Pass *pass) {
+    const Observed *master = master_of(pass);
+    const char *known = json_string_at(pass->progress, "master");
+    bool is_there = master->state == REPLICA_PENDING || master->state == REPLICA_RUNNING;
+    bool is_lost = known && !(is_there && text_is(known, object_uid(master->pod)));
+    json_put(pass->progress, "master", is_there ? json_text(object_uid(master->pod)) : NULL);
+    if (is_lost || master->state == REPLICA_FAILED)
+        json_put(pass->progress, "masterWasLost", json_true());
+    if (!json_true_at(pass->progress, "masterWasLost") && !all_workers_have_left(pass))
+        return true;
+    json_auto_t *completed = json_array();
+    EACH_OBSERVED(seen, pass->observation) {
+        if (seen->state != REPLICA_SUCCEEDED)
+            continue;
+        Micros overdue = seen->ended + LONGEST_FAREWELL;
+        if (is_lost || !is_there) {
+            mark_replaced(pass, seen);
+        } else if (pause_lasts(overdue, LONGEST_FAREWELL + NODE_SKEW, pass->now)) {
+            json_array_append_new(completed, json_string(seen->replica->label));
+            pass_wake_at(pass, overdue);
+        } else if (charge_for_leaving(pass, seen)) {
+            mark_replaced(pass, seen);
+        } else {
+            return false;
+        }
+    }
+    json_put(pass->progress, "completed", json_incref(completed));
+    return true;
+}
+
 static bool settle_verdict(Pass *pass) {
     const Observed *master = master_of(pass);
     if (master->state != REPLICA_FAILED || master->failure.exit_code != MASTER_GAVE_UP ||
@@ -170,7 +212,8 @@ bool recovery_settle(Pass *pass) {
     if (settle_verdict(pass))
         return true;
     forgive_if_further(pass);
-    recall_finished(pass);
+    if (!recall_finished(pass))
+        return true;
     note_homelessness(pass);
     bool is_restarting = false;
     EACH_OBSERVED(seen, pass->observation) {

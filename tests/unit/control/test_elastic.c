@@ -111,6 +111,47 @@ static void test_a_new_master_gets_back_those_who_had_finished(void) {
     assert_json(world.starts, "{master-0: 2, ps-0: 2, worker-0: 2, worker-1: 2}");
 }
 
+static void test_a_master_is_not_left_waiting_for_workers_that_exited_with_0(void) {
+    g_auto(World) world = running(2, "");
+    world_exit(&world, "worker-1", 0, NULL);
+    world.now += 999 * SECOND;
+    for (int round = 0; round < 20 && !job_is_finished(world.job); round++) {
+        world_settle(&world);
+        if (round > 0 && world_is_running(&world, "worker-1"))
+            world_exit(&world, "worker-1", 0, NULL);
+        if (world_is_running(&world, "worker-0"))
+            world_exit(&world, "worker-0", 0, NULL);
+        world_settle(&world);
+        world.now = MAX(world.now, world.wake);
+    }
+    assert_progress(&world, "reason", "CrashLoop");
+    g_assert_nonnull(strstr(json_string_at(world.job, "status.progress.message"),
+                            "exited with 0 before training was done, 3 times"));
+}
+
+static void test_workers_may_leave_just_before_their_master(void) {
+    g_auto(World) world = running(1, "");
+    world_exit(&world, "worker-0", 0, NULL);
+    world_settle(&world);
+    world.now += 9 * SECOND;
+    world_settle(&world);
+    world_exit(&world, "master-0", 0, NULL);
+    world_settle(&world);
+    assert_progress(&world, "state", "Succeeded");
+    assert_json(world.starts, "{master-0: 1, ps-0: 1, worker-0: 1}");
+}
+
+static void test_a_clock_set_back_does_not_prolong_a_farewell(void) {
+    g_auto(World) world = running(1, "");
+    world_exit(&world, "worker-0", 0, NULL);
+    world_settle(&world);
+    world.now -= 900 * SECOND;
+    world_settle(&world);
+    world.now += 20 * SECOND;
+    world_settle(&world);
+    assert_json(world.starts, "{master-0: 1, ps-0: 1, worker-0: 2}");
+}
+
 static void test_spares_make_way_for_a_server(void) {
     g_auto(World) world = running(3, "");
     world.homeless = "ps-0";
@@ -176,6 +217,10 @@ int main(int argc, char **argv) {
                     test_a_server_may_crash_only_while_training_advances);
     g_test_add_func("/elastic/worker-failures", test_workers_fail_the_job_only_once_none_is_sound);
     g_test_add_func("/elastic/delay", test_one_workers_delay_holds_up_no_other);
+    g_test_add_func("/elastic/early-exits",
+                    test_a_master_is_not_left_waiting_for_workers_that_exited_with_0);
+    g_test_add_func("/elastic/farewell", test_workers_may_leave_just_before_their_master);
+    g_test_add_func("/elastic/farewell-clock", test_a_clock_set_back_does_not_prolong_a_farewell);
     g_test_add_func("/elastic/recall", test_a_new_master_gets_back_those_who_had_finished);
     g_test_add_func("/elastic/make-way", test_spares_make_way_for_a_server);
     g_test_add_func("/elastic/queue", test_a_queue_holds_every_worker);
