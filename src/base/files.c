@@ -57,6 +57,11 @@ bool folder_make_with_mode(const char *path, mode_t mode) {
            (errno == EEXIST && g_file_test(path, G_FILE_TEST_IS_DIR));
 }
 
+bool folder_sync(const char *path) {
+    AUTO_FD int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? errno == EACCES : fsync(fd) == 0;
+}
+
 bool folder_make(const char *path, GError **error) {
     return folder_make_with_mode(path, 0700) ||
            error_set_errno(error, "cannot make the folder %s", path);

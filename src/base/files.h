@@ -22,6 +22,10 @@ void fd_raise_limit(void);
 bool folder_make(const char *path, GError **error);
 bool folder_make_with_mode(const char *path, mode_t mode);
 
+/* Puts a folder's list of names on the disk. False, with errno set, if that fails. One that may be
+ * written but not read, as a drop box, cannot be opened for it, and passes. */
+bool folder_sync(const char *path);
+
 /* Removes a file or a whole folder, following no link. What is already gone is no failure. */
 bool tree_remove(const char *path);
 

@@ -100,8 +100,7 @@ bool blob_keep(Blob blob, int draft, const char *path, GError **error) {
                          digest);
     g_autofree char *kept = path_of(blob);
     g_autofree char *parent = g_path_get_dirname(kept);
-    AUTO_FD int folder = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return (folder >= 0 && fsync(draft) == 0 && rename(path, kept) == 0 && fsync(folder) == 0) ||
+    return (fsync(draft) == 0 && rename(path, kept) == 0 && folder_sync(parent)) ||
            error_set_errno(error, "cannot write %s", kept);
 }
 

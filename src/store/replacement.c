@@ -97,9 +97,9 @@ bool replacement_withdraw(const char *home) {
     return unlink(path) == 0;
 }
 
-static bool sync_folder(const char *folder, GError **error) {
-    AUTO_FD int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd < 0 || fsync(fd) == 0 || error_set_errno(error, "cannot write to %s", folder);
+static bool sync_if_there(const char *folder, GError **error) {
+    return folder_sync(folder) || errno == ENOENT ||
+           error_set_errno(error, "cannot write to %s", folder);
 }
 
 /* What is not there has been moved already, or never was. */
@@ -116,7 +116,7 @@ static bool move_all(const char *from, const char *to, const json_t *names, GErr
             return error_set_errno(error, "cannot move %s to %s", source, to);
         crash_point("restore-moved");
     }
-    return sync_folder(from, error) && sync_folder(to, error);
+    return sync_if_there(from, error) && sync_if_there(to, error);
 }
 
 static bool move_for_stage(const char *home, const json_t *plan, Stage stage, GError **error) {
@@ -162,7 +162,7 @@ static bool finish_stage(const char *home, Stage stage, GError **error) {
     }
     if ((next ? rename(path, next) : unlink(path)) != 0 && errno != ENOENT)
         return error_set_errno(error, "cannot move %s", path);
-    return sync_folder(home, error);
+    return sync_if_there(home, error);
 }
 
 bool replacement_finish(const char *home, GError **error) {

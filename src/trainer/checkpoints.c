@@ -119,20 +119,15 @@ char *checkpoint_begin(const char *folder, const char *job, GError **error) {
     return NULL;
 }
 
-static bool sync_folder(const char *path) {
-    AUTO_FD int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd >= 0 && fsync(fd) == 0;
-}
-
 bool checkpoint_publish(const char *folder, const char *draft, const json_t *manifest,
                         GError **error) {
     g_autofree char *file = g_build_filename(draft, MANIFEST, NULL), *text = json_compact(manifest);
     g_autofree char *path = checkpoint_path(folder, json_integer_or(manifest, "version", 0));
     AUTO_FD int fd = open(file, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (fd < 0 || !fd_write_all(fd, text, strlen(text)) || fsync(fd) < 0 || !sync_folder(draft))
+    if (fd < 0 || !fd_write_all(fd, text, strlen(text)) || fsync(fd) < 0 || !folder_sync(draft))
         return error_set_errno(error, "cannot write %s", file);
     crash_point("master-mid-checkpoint");
-    if (rename(draft, path) < 0 || !sync_folder(folder))
+    if (rename(draft, path) < 0 || !folder_sync(folder))
         return error_set_errno(error, "cannot make %s", path);
     crash_point("master-after-checkpoint");
     return true;

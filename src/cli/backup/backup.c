@@ -162,10 +162,9 @@ static bool write_archive(Backup *backup, BackupReport *report, GError **error) 
 
 static bool put_in_place(const Backup *backup, GError **error) {
     g_autofree char *parent = g_path_get_dirname(backup->path);
-    AUTO_FD int folder = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return (fsync(backup->fd) == 0 &&
             renameat(draft.fd, DRAFT_ARCHIVE, AT_FDCWD, backup->path) == 0 &&
-            (folder < 0 || fsync(folder) == 0)) ||
+            folder_sync(parent)) ||
            backup_fail_to_write(backup->name, errno, error);
 }
 
