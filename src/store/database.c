@@ -50,7 +50,7 @@ static void finalize_statement(void *statement) {
 
 /* So that a job that fills the disk can still be failed and deleted. Not every file system can. */
 static void reserve_journal(const char *store) {
-    g_autofree char *path = g_strconcat(store, JOURNAL_SUFFIX, NULL);
+    g_autofree char *path = journal_path(store);
     AUTO_FD int journal = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (journal >= 0)
         fallocate(journal, FALLOC_FL_KEEP_SIZE, 0, JOURNAL_RESERVE);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,9 +26,15 @@ struct Seal {
     bool is_broken;
 };
 
-static int open_beside(const char *store, const char *suffix, int flags) {
-    g_autofree char *path = g_strconcat(store, suffix, NULL);
-    return open(path, flags | O_CLOEXEC, 0600);
+char *journal_path(const char *store) {
+    g_autofree char *real =
+        g_file_test(store, G_FILE_TEST_IS_SYMLINK) ? realpath(store, NULL) : NULL;
+    return g_strconcat(real ?: store, JOURNAL_SUFFIX, NULL);
+}
+
+static int open_journal(const char *store) {
+    g_autofree char *path = journal_path(store);
+    return open(path, O_RDONLY | O_CLOEXEC);
 }
 
 /* By its path, since closing a descriptor of the store would drop SQLite's lock. */
@@ -98,7 +105,7 @@ static bool has_frames(int journal, const guint32 *head, Sum sum, gint64 count) 
 
 JournalState seal_check_journal(const char *store) {
     Reading seal = read_seal(store);
-    AUTO_FD int journal = open_beside(store, JOURNAL_SUFFIX, O_RDONLY);
+    AUTO_FD int journal = open_journal(store);
     guint32 head[HEAD_WORDS] = {0};
     /* A checkpoint that emptied it would have changed the store. */
     if (journal < 0 || read(journal, head, sizeof head) != sizeof head)
@@ -122,8 +129,9 @@ JournalState seal_check_journal(const char *store) {
 
 Seal *seal_new(const char *store) {
     Seal *seal = g_new(Seal, 1);
-    *seal = (Seal){g_strdup(store), open_beside(store, SEAL_SUFFIX, O_WRONLY | O_CREAT),
-                   open_beside(store, JOURNAL_SUFFIX, O_RDONLY)};
+    g_autofree char *path = g_strconcat(store, SEAL_SUFFIX, NULL);
+    *seal = (Seal){g_strdup(store), open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600),
+                   open_journal(store)};
     if (!seal_is_unbroken(store))
         seal_renew(seal, 0);
     return seal;

@@ -8,6 +8,9 @@
 #define SEAL_SUFFIX "-seal"
 #define JOURNAL_SUFFIX "-wal"
 
+/* SQLite keeps it beside the store's real file, to which `store` may be a link. */
+char *journal_path(const char *store);
+
 typedef struct Seal Seal;
 
 typedef enum {

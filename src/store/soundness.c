@@ -18,8 +18,7 @@
 /* Up to here, reading it all adds nothing to a start that anyone would notice. */
 enum { ALWAYS_READ_BYTES = 1 << 20 };
 
-static gint64 size_beside(const char *path, const char *suffix) {
-    g_autofree char *file = g_strconcat(path, suffix, NULL);
+static gint64 size_of(const char *file) {
     struct stat facts;
     return stat(file, &facts) == 0 ? facts.st_size : -1;
 }
@@ -36,7 +35,8 @@ static const char *find_other_state(const char *path) {
                    : g_str_has_suffix(other, ".json") && path_exists(other))
             return NAMES[i];
     }
-    return size_beside(path, SEAL_SUFFIX) > 0 ? "its seal" : NULL;
+    g_autofree char *seal = g_strconcat(path, SEAL_SUFFIX, NULL);
+    return size_of(seal) > 0 ? "its seal" : NULL;
 }
 
 static bool refuse_as_lost(const char *path, const char *state, const char *other, GError **error) {
@@ -55,22 +55,22 @@ static bool refuse_as_damaged(const char *path, const char *finding, GError **er
 
 /* SQLite would take an empty file for a new store, and throw its journal away. */
 bool store_check_files(const char *path, GError **error) {
-    gint64 size = size_beside(path, "");
+    g_autofree char *journal = journal_path(path);
+    gint64 size = size_of(path);
     if (size <= 0) {
-        const char *other =
-            size_beside(path, JOURNAL_SUFFIX) > 0 ? "its journal" : find_other_state(path);
+        const char *other = size_of(journal) > 0 ? "its journal" : find_other_state(path);
         return !other || refuse_as_lost(path, size < 0 ? "missing" : "empty", other, error);
     }
-    JournalState journal = seal_check_journal(path);
+    JournalState state = seal_check_journal(path);
     /* One that is short may still hold most of the home, as in a copy of a running server's. */
-    return journal == JOURNAL_WHOLE ||
+    return state == JOURNAL_WHOLE ||
            error_set(error, WHERRY_ERROR_INTERNAL,
-                     "%s" JOURNAL_SUFFIX ", which holds the store's latest changes, is damaged or "
+                     "%s, which holds the store's latest changes, is damaged or "
                      "missing, and all is left as it is; to go on %s %s" SEAL_SUFFIX
                      " aside, or else " RESTORE_ADVICE,
-                     path,
-                     journal == JOURNAL_SHORT ? "with those that can be read, move only"
-                                              : "without those changes, move it and",
+                     journal,
+                     state == JOURNAL_SHORT ? "with those that can be read, move only"
+                                            : "without those changes, move it and",
                      path);
 }
 
@@ -153,7 +153,7 @@ static bool check_opened(sqlite3 *connection, const char *path, GError **error) 
         const char *other = find_other_state(path);
         return !other || refuse_as_lost(path, "empty", other, error);
     }
-    return (size_beside(path, "") > ALWAYS_READ_BYTES && seal_is_unbroken(path)) ||
+    return (size_of(path) > ALWAYS_READ_BYTES && seal_is_unbroken(path)) ||
            check_contents(connection, path, format, error);
 }
 
@@ -175,15 +175,15 @@ sqlite3 *store_open_if_sound(const char *path, GError **error) {
         sqlite3_close(connection);
         return NULL;
     }
-    bool had_journal = size_beside(path, JOURNAL_SUFFIX) >= 0;
+    g_autofree char *journal = journal_path(path);
+    bool had_journal = size_of(journal) >= 0;
     if (check_opened(connection, path, error))
         return connection;
     /* Closing would copy the journal into the store. Reading made an empty one if there was none.
      */
     sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(connection);
-    g_autofree char *journal = g_strconcat(path, JOURNAL_SUFFIX, NULL);
-    if (!had_journal && size_beside(journal, "") == 0)
+    if (!had_journal && size_of(journal) == 0)
         unlink(journal);
     return NULL;
 }

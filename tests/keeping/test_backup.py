@@ -187,7 +187,13 @@ def test_a_snapshot_is_of_one_moment_however_slow_its_reader(wherry, monkeypatch
     assert sorted(found) == sorted((f"before{number}",) for number in range(12))
 
 
-def test_a_killed_servers_last_commits_are_in_the_backup(wherry, make_wherry):
+@pytest.mark.parametrize("is_linked", [False, True], ids=["in the home", "behind a link"])
+def test_a_killed_servers_last_commits_are_in_the_backup(wherry, make_wherry, is_linked):
+    if is_linked:
+        wherry.status()
+        wherry("stop")
+        store = wherry.home / "wherry.db"
+        store.symlink_to(store.rename(wherry.root / "elsewhere.db"))
     wherry.apply(config_map("last"))
     wherry.kill_server()
     until(lambda: wherry("backup", wherry.root / "b.tar", status=None).returncode == 0)

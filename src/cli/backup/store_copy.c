@@ -50,24 +50,22 @@ static bool copy_from_server(const char *copy, GError **error) {
     return false;
 }
 
+static bool copy_if_there(const char *from, const char *to, GError **error) {
+    int file = open(from, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return errno == ENOENT || error_set_errno(error, "cannot read %s", from);
+    g_autoptr(GInputStream) stream = g_unix_input_stream_new(file, TRUE);
+    return save(stream, to, error);
+}
+
 static bool copy_files(const char *store, const char *copy, GError **error) {
-    static const char *const SUFFIXES[] = {"", JOURNAL_SUFFIX};
     if (!store_check_files(store, error))
         return false;
     if (!path_exists(store))
         return error_set(error, WHERRY_ERROR_NOT_FOUND,
                          "there is no %s, so nothing to back up; check WHERRY_HOME", store);
-    for (size_t i = 0; i < G_N_ELEMENTS(SUFFIXES); i++) {
-        g_autofree char *from = g_strconcat(store, SUFFIXES[i], NULL);
-        g_autofree char *to = g_strconcat(copy, SUFFIXES[i], NULL);
-        int file = open(from, O_RDONLY | O_CLOEXEC);
-        if (file < 0 && errno != ENOENT)
-            return error_set_errno(error, "cannot read %s", from);
-        g_autoptr(GInputStream) stream = file >= 0 ? g_unix_input_stream_new(file, TRUE) : NULL;
-        if (stream && !save(stream, to, error))
-            return false;
-    }
-    return true;
+    g_autofree char *journal = journal_path(store), *its_copy = journal_path(copy);
+    return copy_if_there(store, copy, error) && copy_if_there(journal, its_copy, error);
 }
 
 /* It starts no server, which would start work, and for a service would be outside its manager. */
