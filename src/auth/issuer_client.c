@@ -4,6 +4,7 @@
 
 #include "auth/login_settings.h"
 #include "base/address.h"
+#include "base/sending.h"
 #include "base/text.h"
 #include "base/tls.h"
 
@@ -153,6 +154,6 @@ void issuer_request(IssuerClient *client, IssuerRequest request, ClusterDone don
         return;
     }
     exchange->timer = timer_after(settings_timeout(client->settings), on_too_late, exchange);
-    soup_session_send_async(client->session, exchange->message, G_PRIORITY_DEFAULT, exchange->stop,
+    soup_session_send_async(client->session, exchange->message, SENDING_PRIORITY, exchange->stop,
                             on_sent, exchange);
 }

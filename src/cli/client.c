@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/home.h"
+#include "base/sending.h"
 #include "base/text.h"
 #include "cli/contexts.h"
 #include "cli/local_server.h"
@@ -223,10 +224,10 @@ static void request_send(Request *request) {
         soup_message_set_request_body(message, "application/octet-stream", request->upload,
                                       request->upload_length);
     if (request->is_download)
-        soup_session_send_async(client->session, message, G_PRIORITY_DEFAULT, NULL, on_answer,
+        soup_session_send_async(client->session, message, SENDING_PRIORITY, NULL, on_answer,
                                 request);
     else
-        soup_session_send_and_read_async(client->session, message, G_PRIORITY_DEFAULT, NULL,
+        soup_session_send_and_read_async(client->session, message, SENDING_PRIORITY, NULL,
                                          on_answer, request);
 }
 

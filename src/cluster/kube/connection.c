@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/sending.h"
 #include "base/text.h"
 #include "cluster/later.h"
 
@@ -332,10 +333,10 @@ static void on_ready(const GError *error, void *data) {
     SoupSession *session = g_object_ref(identity_sign(
         transfer->connection->identity, message, transfer->caller.token, transfer->hooks != NULL));
     if (transfer->hooks)
-        soup_session_send_async(session, message, G_PRIORITY_DEFAULT, transfer->stop, on_opened,
+        soup_session_send_async(session, message, SENDING_PRIORITY, transfer->stop, on_opened,
                                 transfer);
     else
-        soup_session_send_and_read_async(session, message, G_PRIORITY_DEFAULT, NULL, on_replied,
+        soup_session_send_and_read_async(session, message, SENDING_PRIORITY, NULL, on_replied,
                                          transfer);
 }
 
