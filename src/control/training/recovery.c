@@ -181,16 +181,15 @@ static bool recall_finished(Pass *pass) {
         if (seen->state != REPLICA_SUCCEEDED)
             continue;
         Micros overdue = seen->ended + LONGEST_FAREWELL;
-        if (is_lost || !is_there) {
-            mark_replaced(pass, seen);
-        } else if (pause_lasts(overdue, LONGEST_FAREWELL + NODE_SKEW, pass->now)) {
+        bool is_same_master = is_there && !is_lost;
+        if (is_same_master && pause_lasts(overdue, LONGEST_FAREWELL + NODE_SKEW, pass->now)) {
             json_array_append_new(completed, json_string(seen->replica->label));
             pass_wake_at(pass, overdue);
-        } else if (charge_for_leaving(pass, seen)) {
-            mark_replaced(pass, seen);
-        } else {
-            return false;
+            continue;
         }
+        if (is_same_master && !charge_for_leaving(pass, seen))
+            return false;
+        mark_replaced(pass, seen);
     }
     json_put(pass->progress, "completed", json_incref(completed));
     return true;
