@@ -264,6 +264,19 @@ def test_pulls(box):
         assert words in endings(box, name)[0]["message"]
 
 
+def test_a_jobs_deadline_ends_a_stalled_pull(box):
+    hold = box.root / "hold-pull"
+    hold.touch()
+    try:
+        worker = role("true", image=f"{REGISTRY}/stalled")
+        box.apply(job("stalled", policy={"activeDeadlineSeconds": 1}, Worker=worker))
+        box.finish("stalled")
+        assert box.state("stalled") == "Failed"
+        assert "activeDeadlineSeconds" in box("why", "stalled").stdout
+    finally:
+        hold.unlink()
+
+
 def test_a_missing_command_is_blamed_on_the_image(box):
     result = box("run", "--image", "box", "--", "python", status=127)
     assert "install it in the image, or name an --image that has it" in result.stderr
@@ -330,6 +343,7 @@ def test_kfp_steps_pass_values_and_artifacts_between_images(box):
     assert "got inside 7" in box("pipeline", "run", "both.yaml", timeout=100).stdout
 
 
+@pytest.mark.thorough
 @pytest.mark.slow
 @pytest.mark.timeout(360)
 def test_two_workers_train_inside_containers(box):
