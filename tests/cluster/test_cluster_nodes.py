@@ -234,6 +234,7 @@ def test_out_of_memory_and_eviction(cluster):
     assert ended(cluster, "evicted", "Failed")["reason"] == "Evicted"
 
 
+@pytest.mark.thorough
 def test_a_hundred_pods_at_once(cluster):
     if cluster.node == "kubelet":
         pytest.skip("takes the kubelet two minutes on two cores")

@@ -116,6 +116,7 @@ def run_again(page, wherry, plural, name):
     return wherry.finish(copy)
 
 
+@pytest.mark.thorough
 def test_junk_gets_readable_errors_and_is_kept(wherry, visitor, page):
     screenshot(page, "create-empty")
     fill(page, {"Name": "only-a-name"})

@@ -41,6 +41,7 @@ def type_in_a_terminal(lab, line):
     lab.keyboard.type(line + "\n")
 
 
+@pytest.mark.thorough
 @pytest.mark.timeout(300)
 def test_from_logging_in_to_finding_the_files_again(tmp_path, make_wherry, make_visitor):
     """kubeflow#5763: all of it is over plain HTTP on loopback."""

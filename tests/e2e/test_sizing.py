@@ -91,6 +91,7 @@ def test_peaks_are_true_and_the_advice_can_be_pasted(make_wherry, cgroups):
     wherry("run", "--dry-run", *shlex.split(flags), "--", "true")
 
 
+@pytest.mark.thorough
 def test_why_names_what_ails_a_running_job(make_wherry):
     config = {"limits": {"quietSeconds": 1, "sizingSeconds": 1}, "capacity": {"nvidia.com/gpu": 1}}
     wherry = make_wherry(config)

@@ -186,6 +186,7 @@ def test_the_culprit_can_be_the_last_to_exit(wherry):
     assert why["notes"] == ["master-0 failed only on losing worker-0."]
 
 
+@pytest.mark.thorough
 def test_a_culprit_that_hangs_after_its_exception(wherry):
     raised = wherry.folder / "raised"
     culprit = f"python -c 'raise KeyError(1)'; :>{raised}; exec sleep 9999"
@@ -220,7 +221,7 @@ TENSORFLOW = """
     [
         (TORCH, "python", "worker-0"),
         pytest.param(TORCH, "torchrun", "worker-0", marks=pytest.mark.thorough),
-        (TENSORFLOW, "python", "worker-1"),
+        pytest.param(TENSORFLOW, "python", "worker-1", marks=pytest.mark.thorough),
     ],
     ids=["torch", "torchrun", "tensorflow"],
 )

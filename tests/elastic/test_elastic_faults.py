@@ -73,6 +73,7 @@ def stopped_worker(crew):
             return name
 
 
+@pytest.mark.thorough
 def test_a_worker_that_exits_in_its_first_task(hooked):
     """ElasticDL 897. The lease is long, so only the exit can have freed the task."""
     crew = hooked(ONCE.format("os._exit(1)"), leaseSeconds=1000)
@@ -88,6 +89,7 @@ def test_a_worker_that_is_stopped_for_good(hooked):
     assert_counted_once(crew)
 
 
+@pytest.mark.thorough
 def test_a_late_report_of_the_last_task(hooked):
     """ElasticDL 2262. The stopped worker wakes when its task has gone on without it."""
     hook = f"""
@@ -126,6 +128,7 @@ def test_a_task_that_fails_on_three_workers(hooked):
     assert len(crew.exits) >= 2 and {status for _, status in crew.exits} == {1}
 
 
+@pytest.mark.thorough
 def test_workers_killed_in_the_last_task_and_in_the_export(make_crew, tmp_path):
     """ElasticDL 1612."""
     crew = make_crew(**counting(tmp_path, 40, epochs=1), workers=1)
@@ -141,6 +144,7 @@ def test_workers_killed_in_the_last_task_and_in_the_export(make_crew, tmp_path):
     assert_counted_once(crew)
 
 
+@pytest.mark.thorough
 def test_one_of_two_shards_is_paused(hooked):
     """ElasticDL 1500. No worker gets a second minibatch past the paused shard."""
     crew = hooked(GATE, shards=2, leaseSeconds=1).start()
@@ -156,6 +160,7 @@ def test_one_of_two_shards_is_paused(hooked):
     assert_counted_once(crew)
 
 
+@pytest.mark.thorough
 def test_a_shard_that_dies_while_saving_costs_one_recovery(make_crew, tmp_path):
     """DLRover 1749 and 1466."""
     crew = make_crew(**counting(tmp_path), shards=2)
@@ -183,6 +188,7 @@ def test_survivors_of_each_other_member(hooked):
     assert_counted_once(crew)
 
 
+@pytest.mark.thorough
 def test_scaling_down_and_up_while_synchronous(hooked):
     """torchelastic 25."""
     crew = hooked(GATE, group=2, records=400, epochs=4).start()

@@ -26,8 +26,8 @@ CRASH_POINTS = {
 }
 FEW = [
     ("worker-mid-push", 0),
-    ("worker-between-shards", 2),
-    ("master-between-shards", 0),
+    pytest.param("worker-between-shards", 2, marks=pytest.mark.thorough),
+    pytest.param("master-between-shards", 0, marks=pytest.mark.thorough),
     ("master-mid-checkpoint", 2),
 ]
 CASES = list(itertools.product(CRASH_POINTS, (0, 2))) if RUNS else FEW
@@ -70,6 +70,7 @@ def test_seeded_kills(make_crew, tmp_path, seed):
     assert_counted_once(crew)
 
 
+@pytest.mark.thorough
 def test_an_odd_count_with_a_filter_and_a_repeat(make_crew, tmp_path):
     """ElasticDL's issue 1829. The filter leaves nothing of some minibatches."""
     pipeline = "dataset.filter(lambda id: (id > 99) & (id % 3 > 0)).repeat(2)"

@@ -20,6 +20,7 @@ while steps.stat().st_size == 3 and not (here / "go").exists():
 """
 
 
+@pytest.mark.thorough
 def test_it_shrinks_for_an_urgent_job_and_grows_back_with_every_record_counted(make_wherry):
     wherry = make_wherry({"gpus": ["GPU-a", "GPU-b"]})
     folder = wherry.folder

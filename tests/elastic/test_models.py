@@ -135,6 +135,7 @@ def test_a_prediction_goes_on_where_it_was_when_a_shard_is_lost(make_crew, tmp_p
     assert crew.log("worker-0").count("processed") == 21
 
 
+@pytest.mark.thorough
 def test_masks_adapted_layers_and_random_input(make_crew, tmp_path):
     settings = regression(tmp_path, model="padded.model", minibatchSize=2, validationData="ids.csv")
     training = make_crew(**settings)
@@ -147,6 +148,7 @@ def test_masks_adapted_layers_and_random_input(make_crew, tmp_path):
     assert evaluation.evaluations() == [{"version": 6, "own": 1, "plain": 1}] * 2
 
 
+@pytest.mark.thorough
 def test_callbacks(make_crew, tmp_path):
     settings = regression(tmp_path, epochs=100, callbacks="scheduled", checkpointSteps=1)
     crew = make_crew(**settings, checkpointDir=str(tmp_path / "kept"))
@@ -182,6 +184,7 @@ def test_mistakes_are_found_before_training(make_crew, tmp_path, settings, words
     assert not re.search(r"version=[1-9]", log) and crew.version() == 0
 
 
+@pytest.mark.thorough
 def test_weights_of_nan_are_never_saved(make_crew, tmp_path):
     """The loss is finite to the end: only the last update is not."""
     crew = make_crew(**regression(tmp_path, loss="steep"))

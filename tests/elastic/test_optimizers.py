@@ -80,7 +80,12 @@ def test_torch(make_crew, tmp_path, kind):
     ("model", "params", "named"),
     [
         ("descent", "optimizer='RMSprop()'", "lacks the optimizer RMSprop"),
-        ("descent", "optimizer='Adam(clipnorm=1.0)'", "lacks clipnorm"),
+        pytest.param(
+            "descent",
+            "optimizer='Adam(clipnorm=1.0)'",
+            "lacks clipnorm",
+            marks=pytest.mark.thorough,
+        ),
         ("descent_torch", "optimizer='Adamax'; groups=[{}]", "lacks the optimizer Adamax"),
     ],
 )
@@ -90,6 +95,7 @@ def test_what_the_server_lacks_is_refused_by_name(make_crew, tmp_path, model, pa
     assert named in crew.run(status=1)
 
 
+@pytest.mark.thorough
 def test_a_job_that_is_killed_whole_ends_as_if_it_never_was(make_crew, tmp_path):
     """DLRover's issue 770: weights, optimizer state and the position in the data all come back."""
     settings = {

@@ -20,6 +20,7 @@ def test_the_manifest(wherry):
     check_two_ranks_learned(wherry("run", "-f", "job.yaml", cwd=FOLDER).stdout)
 
 
+@pytest.mark.thorough
 def test_plain_python_resumes_after_a_kill(wherry):
     run = wherry.start(*TWO_WORKERS, "python", SCRIPT, "--steps", "1500")
     run.expect("saved step 100", timeout=2 * MINUTES)

@@ -109,12 +109,13 @@ def test_alone_it_stops_at_the_target_loss(wherry):
     assert output.partition("sample:")[2].count("to be, or not to be;") > 5
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
         (None, "No such file"),
-        pytest.param(b"brief", "only 5 characters", marks=pytest.mark.thorough),
-        pytest.param(b"\x1f\x8b" * 900, "not UTF-8", marks=pytest.mark.thorough),
+        (b"brief", "only 5 characters"),
+        (b"\x1f\x8b" * 900, "not UTF-8"),
     ],
     ids=["missing", "short", "binary"],
 )

@@ -111,5 +111,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         is_repeated = item.path == Path(__file__).with_name("test_controller.py")
         is_rare = is_repeated and item.function.__module__ in REPEATED_RARELY
-        if is_rare and item.name not in ("test_tf_config", "test_pytorch_variables"):
+        is_slow = is_repeated and item.name.endswith(("[2-OnFailure]", "[2-Always]"))
+        if is_slow or (is_rare and item.name not in ("test_tf_config", "test_pytorch_variables")):
             item.add_marker(pytest.mark.thorough)

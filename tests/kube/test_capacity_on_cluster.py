@@ -20,6 +20,7 @@ from notebook_pages import connect, row
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.thorough
 def test_capacity_and_images(cluster, make_server, make_user, namespace):
     server = make_server()
     listed = {"image": "lab:cuda", "name": "Lab", "frameworks": {"jax": "0.4"}, "needsGpu": True}

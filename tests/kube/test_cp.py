@@ -54,6 +54,7 @@ def test_outputs_outlive_pods_and_come_as_cp_would_copy_them(trained):
     assert_nothing_is_left(trained)
 
 
+@pytest.mark.thorough
 def test_what_cannot_be_copied_is_named(trained):
     assert "missing: No such file" in trained("cp", "a:missing", ".", status=1).stderr
     assert "leads outside" in trained("cp", "a:outside/passwd", ".", status=1).stderr
@@ -100,6 +101,7 @@ def test_delete_keeps_outputs_unless_told(trained):
     assert [f"pvc/wherry-outputs:{name}" for name in os.listdir(trained.folder / "all")] == [kept]
 
 
+@pytest.mark.thorough
 def test_a_pod_that_does_not_start_is_told(wherry, cluster):
     make_claim(wherry, storageClassName="absent")
     said = wherry("cp", "pvc/data:", ".", "--timeout", "2s", status=1).stderr

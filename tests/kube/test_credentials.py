@@ -97,6 +97,7 @@ def test_a_missing_right_is_named_and_the_job_goes_on_once_it_is_there(
     assert "trouble" not in server.status()["cluster"]
 
 
+@pytest.mark.thorough
 def test_a_missing_crd_is_named_and_found_once_it_is_there(cluster, namespace, make_server):
     cluster.kubectl("delete", "crd", "jaxjobs.kubeflow.org")
     manifest = job("a", "JAXJob", Worker=role("true"))

@@ -119,6 +119,7 @@ def test_a_new_server_writes_nothing_about_jobs_that_have_not_changed(
     assert [request for request in proxy.writes() if namespace in request[1]] == []
 
 
+@pytest.mark.thorough
 def test_one_server_acts_and_the_other_takes_over(cluster, namespace, server, make_server, proxy):
     # It keeps the first server writing, and so holding the Lease.
     create(cluster, namespace, job("first", Worker=role("true")))

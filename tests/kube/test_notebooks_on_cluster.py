@@ -58,6 +58,7 @@ def test_a_notebook_opens_for_editors_alone_and_keeps_its_home(
     assert "trouble" not in server.status()["cluster"]
 
 
+@pytest.mark.thorough
 def test_missing_and_foreign_crds_are_left_alone(cluster, make_server, make_user, namespace):
     cluster.kubectl("label", "crd", "notebooks.kubeflow.org", f"{OWNER}=other", "--overwrite")
     cluster.kubectl("delete", "crd", "tensorboards.tensorboard.kubeflow.org")

@@ -84,6 +84,7 @@ def runnable(kind, name, spec):
     return manifest("batch/v1", kind, name, spec={"backoffLimit": 0, "template": {"spec": spec}})
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", ["Job", "Pod"])
 def test_what_kubernetes_runs_itself(wherry, kind):
     wherry.apply(

@@ -315,6 +315,7 @@ def test_kfp_client_has_its_users_rights_and_packages_are_installed_once(
     assert refusal.value.status == 403
 
 
+@pytest.mark.thorough
 def test_older_crds_and_roles_run_jobs_quietly_until_they_are_upgraded(
     cluster, make_server, make_user, namespace, tmp_path
 ):

@@ -103,6 +103,7 @@ def first_job(team, cluster):
         (team.ada.folder / "requirements.txt").unlink()
 
 
+@pytest.mark.thorough
 def test_without_its_roles_a_login_says_what_to_apply_and_nothing_else_changes(team):
     assert "kubectl apply -k deploy/profiles" in team.before.login
     assert team.before.me["namespaces"] == [{"name": "default", "role": "view"}]

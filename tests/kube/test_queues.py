@@ -99,6 +99,7 @@ def proxy(server, server_kubeconfig, tmp_path):
         server.kill_server()
 
 
+@pytest.mark.thorough
 def test_a_job_that_is_slow_to_join_the_line_keeps_its_place(wherry, cluster, namespace, proxy):
     set_quota(cluster, namespace, {"pods": "3"})
     with status_held(proxy, "train"):
@@ -150,6 +151,7 @@ def test_a_quota_on_limits_that_come_from_defaults(wherry, cluster, namespace):
     assert_one_runs_and_then_the_other(wherry, patient(2), words)
 
 
+@pytest.mark.thorough
 def test_a_quota_with_a_scope(wherry, cluster, namespace):
     scope = {"scopeName": "PriorityClass", "operator": "In", "values": [namespace]}
     set_quota(cluster, namespace, {"pods": "3"}, scopeSelector={"matchExpressions": [scope]})
@@ -164,6 +166,7 @@ def test_a_quota_with_a_scope(wherry, cluster, namespace):
         assert_one_runs_and_then_the_other(wherry, worker, "it needs pods=2", run_one_outside_it)
 
 
+@pytest.mark.thorough
 def test_a_quota_that_can_never_fit(wherry, cluster, namespace):
     set_quota(cluster, namespace, {"requests.cpu": "50m"})
     attached = wherry.start("run", "--name", "two", "--workers", "2", "--cpu", "100m", "true")
@@ -338,6 +341,7 @@ def test_a_workload_follows_its_job(wherry, server, cluster, namespace, kueue):
     until(lambda: not kueue.workloads())
 
 
+@pytest.mark.thorough
 def test_an_older_kueue_has_its_own_fields_for_priority(wherry, cluster, namespace):
     older = Kueue(cluster, namespace, "v1beta1")
     with older.installed(), existing(cluster, priority_class(namespace, 50)):

@@ -47,6 +47,7 @@ def test_what_a_job_installs_is_its_own(wherry, index):
     assert result.stdout.startswith("1\n") and "No module named 'buoy'" in result.stdout
 
 
+@pytest.mark.thorough
 def test_a_build_that_was_killed_is_never_used(wherry, index):
     wherry.write("requirements.txt", "anchor==1")
     index.is_open.clear()
@@ -72,6 +73,7 @@ def test_an_image_with_its_own_user_and_commands(wherry, index, cluster):
     assert wherry("cp", "a:version", "-").stdout == "1\n"
 
 
+@pytest.mark.thorough
 def test_a_failed_install_is_explained(wherry, index):
     wherry.write("requirements.txt", "anchor==3")
     result = wherry("run", *index.flags, "--name", "a", "--workers", "2", "anchor", status=1)
@@ -100,6 +102,7 @@ def test_a_package_is_read_from_each_runs_folder(wherry, index):
     assert index.downloads == ["yard-1"]
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(not (TOOLS / "uv").exists(), reason="needs uv")
 def test_a_lock_is_followed(wherry, index, cluster):
     # The kubelet's image has no uv, and so must fetch it.

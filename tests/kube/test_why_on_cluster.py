@@ -99,6 +99,7 @@ def test_a_missing_command(wherry):
     )
 
 
+@pytest.mark.thorough
 def test_a_missing_secret_holds_up_one_replica(wherry, cluster, namespace):
     volumes = {"volumes": [{"name": "key", "secret": {"secretName": "key"}}]}
     mounts = [{"name": "key", "mountPath": "/key"}]
@@ -137,6 +138,7 @@ def start_pair(wherry, how, cpu):
     return wherry.start("logs", "-f", "pair")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("how", ["run", "manifest"])
 def test_the_schedulers_preemption_uses_no_retry(wherry, cluster, namespace, how):
     cores = int(
@@ -181,6 +183,7 @@ def test_a_drain_uses_no_retry(wherry, cluster, namespace, how):
     assert sorted(wherry.pods("pair")) == before
 
 
+@pytest.mark.thorough
 def test_a_lost_node(wherry, cluster, namespace):
     """The test plays a second node's kubelet, and skips the control plane's long waits."""
     node = manifest("v1", "Node", namespace)
@@ -218,6 +221,7 @@ def test_a_lost_node(wherry, cluster, namespace):
     assert retries(wherry, "far") == 0
 
 
+@pytest.mark.thorough
 def test_placement_passes_through(wherry, cluster, namespace):
     term = {"matchExpressions": [{"key": "zone", "operator": "In", "values": ["a"]}]}
     required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}

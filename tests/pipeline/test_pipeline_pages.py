@@ -135,6 +135,7 @@ def test_empty_lists_say_what_to_do(make_wherry, make_visitor):
         screenshot(page, f"empty-{title.lower().replace(' ', '-')}")
 
 
+@pytest.mark.thorough
 def test_an_uploaded_zip_runs_from_its_form(server, page):
     archive = server.folder / "study.zip"
     with zipfile.ZipFile(archive, "w") as zipped:
