@@ -201,7 +201,10 @@ bool courier_run(const Courier *courier, const char *const *words, json_t *secre
     guint interrupt = g_unix_signal_add(SIGINT, raise_flag, &vigil.is_interrupted);
     guint termination = g_unix_signal_add(SIGTERM, raise_flag, &vigil.is_interrupted);
     vigil.pod = create_pod(client, wanted, error);
-    secrets_give(client, secrets, vigil.pod);
+    if (vigil.pod)
+        secrets_give(client, secrets, vigil.pod);
+    else
+        secrets_delete(client, secrets);
     guint timer = timer_after(courier->start_timeout, on_late, &vigil);
     bool succeeded =
         vigil.pod && keep_vigil(client, &vigil, error) && judge(courier, &vigil, opened, error);

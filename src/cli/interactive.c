@@ -157,10 +157,16 @@ static json_t *send_with_variables(Client *client, const char *method, json_t *n
     route_add(&route, "refuseUnfit", "true");
     if (!secrets_create(client, secrets, error))
         return NULL;
-    json_t *sent = client_call(client, method, route, notebook, error);
+    g_autoptr(GError) failure = NULL;
+    json_t *sent = client_call(client, method, route, notebook, &failure)
+                       ?: secrets_find_owner(client, secrets, notebook, failure);
+    if (!sent) {
+        secrets_withdraw(client, secrets, notebook, failure);
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
     secrets_give(client, secrets, sent);
-    if (sent)
-        secrets_give(client, replaced, NULL);
+    secrets_delete(client, replaced);
     return sent;
 }
 

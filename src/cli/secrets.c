@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "cli/output.h"
 
@@ -22,18 +23,54 @@ bool secrets_create(Client *client, const json_t *secrets, GError **error) {
     json_auto_t *created = json_array();
     EACH_ITEM(secret, secrets) {
         if (json_array_append_new(created, api_create(client, secret, error)) < 0) {
-            secrets_give(client, created, NULL);
+            secrets_delete(client, created);
             return false;
         }
     }
     return true;
 }
 
-void secrets_give(Client *client, const json_t *secrets, const json_t *owner) {
-    if (!owner) {
-        api_request_each(client, secrets, request_deletion, NULL);
-        return;
+void secrets_delete(Client *client, const json_t *secrets) {
+    api_request_each(client, secrets, request_deletion, NULL);
+}
+
+/* Their names are random, so no other object holds one. */
+static json_t *read_owner(Client *client, const json_t *secrets, const json_t *sent,
+                          GError **error) {
+    if (!json_array_size(secrets) || !object_name(sent))
+        return NULL;
+    json_auto_t *stored =
+        api_get(client, object_kind(sent), object_namespace(sent), object_name(sent), error);
+    g_autofree char *text = stored ? json_compact(stored) : NULL;
+    EACH_ITEM(secret, secrets) {
+        if (text && strstr(text, object_name(secret)))
+            return g_steal_pointer(&stored);
     }
+    return NULL;
+}
+
+json_t *secrets_find_owner(Client *client, const json_t *secrets, const json_t *sent,
+                           const GError *failure) {
+    /* libsoup sends a request again when its connection drops, and it then meets itself. */
+    bool may_be_stored = error_is(failure, WHERRY_ERROR_UNAVAILABLE) ||
+                         error_is(failure, WHERRY_ERROR_ALREADY_EXISTS) ||
+                         error_is(failure, WHERRY_ERROR_CONFLICT);
+    return may_be_stored ? read_owner(client, secrets, sent, NULL) : NULL;
+}
+
+void secrets_withdraw(Client *client, const json_t *secrets, const json_t *sent,
+                      const GError *failure) {
+    bool is_in_doubt = error_is(failure, WHERRY_ERROR_UNAVAILABLE);
+    if (is_in_doubt && object_name(sent)) {
+        g_autoptr(GError) unread = NULL;
+        json_auto_t *owner = read_owner(client, secrets, sent, &unread);
+        is_in_doubt = owner || error_is(unread, WHERRY_ERROR_UNAVAILABLE);
+    }
+    if (!is_in_doubt)
+        secrets_delete(client, secrets);
+}
+
+void secrets_give(Client *client, const json_t *secrets, const json_t *owner) {
     json_auto_t *ownership = json_object();
     object_set_owner(ownership, owner);
     /* Some clusters allow this only to those who may edit the owner's finalizers. */

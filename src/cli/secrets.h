@@ -11,5 +11,15 @@ void secret_put(json_t *secret, const char *key, const char *value, gssize lengt
 /* Stores all of an array, or none. */
 bool secrets_create(Client *client, const json_t *secrets, GError **error);
 
-/* With a NULL owner, as when it could not be made, they are deleted. */
+/* A request may be carried out and its answer lost. After `failure` to store `sent`, this is the
+ * stored object if that has these Secrets, and so is the one that was sent. */
+json_t *secrets_find_owner(Client *client, const json_t *secrets, const json_t *sent,
+                           const GError *failure);
+
 void secrets_give(Client *client, const json_t *secrets, const json_t *owner);
+
+/* Deletes them after `failure` to store `sent`, unless it may be there after all. */
+void secrets_withdraw(Client *client, const json_t *secrets, const json_t *sent,
+                      const GError *failure);
+
+void secrets_delete(Client *client, const json_t *secrets);

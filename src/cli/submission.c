@@ -63,7 +63,7 @@ static void rename_afresh(json_t *job, const char *stem) {
     json_put(job, "metadata.name", json_textf("%.*s-%s", LONGEST_RENAMED_STEM, stem, suffix));
 }
 
-static json_t *create_job(const Submission *submission, GError **error) {
+static json_t *create_job(const Submission *submission, const json_t *secrets, GError **error) {
     const Manifest *manifest = submission->sweep ?: submission->job;
     json_t *job = manifest->object;
     g_autofree char *stem = g_strdup(object_name(job));
@@ -79,7 +79,7 @@ static json_t *create_job(const Submission *submission, GError **error) {
             clashes ? NULL
                     : request_finish(request_start(submission->client, "POST", route, job), &status,
                                      &failure);
-        if (created)
+        if (created || (created = secrets_find_owner(submission->client, secrets, job, failure)))
             return created;
         clashes = clashes || error_is(failure, WHERRY_ERROR_ALREADY_EXISTS);
         if (clashes && may_rename && renames < MOST_RENAMES) {
@@ -125,10 +125,17 @@ json_t *submission_start(Submission *submission, const char *summary, GError **e
         !named_secrets_check(submission->client, submission->job->object, secrets, error) ||
         !secrets_create(submission->client, secrets, error))
         return NULL;
-    json_t *job = create_job(submission, error);
+    g_autoptr(GError) failure = NULL;
+    json_t *job = create_job(submission, secrets, &failure);
+    if (!job) {
+        const Manifest *sent = submission->sweep ?: submission->job;
+        secrets_withdraw(submission->client, secrets, sent->object, failure);
+        if (failure)
+            g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
     secrets_give(submission->client, secrets, job);
-    if (job)
-        say("%s %s: %s", is_sweep(job) ? "sweep" : "job", object_name(job), summary);
+    say("%s %s: %s", is_sweep(job) ? "sweep" : "job", object_name(job), summary);
     return job;
 }
 

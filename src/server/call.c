@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/bulk.h"
+#include "base/crash.h"
 #include "base/document.h"
 #include "base/text.h"
 #include "model/access.h"
@@ -191,9 +192,12 @@ json_t *call_present_list(const Call *call, const json_t *list) {
 void call_reply_object(json_t *object, const GError *error, void *data) {
     Call *call = data;
     json_auto_t *shown = error ? NULL : call_present(call, object);
-    if (!call_failed(call, error))
-        reply_json(call->request, text_is(request_method(call->request), "POST") ? 201 : 200,
-                   shown);
+    if (call_failed(call, error))
+        return;
+    bool is_new = text_is(request_method(call->request), "POST");
+    if (is_new)
+        crash_point("create-committed");
+    reply_json(call->request, is_new ? 201 : 200, shown);
 }
 
 void call_reply_plain(json_t *value, const GError *error, void *data) {
