@@ -19,6 +19,7 @@ struct History {
     Cluster *cluster;
     Mirror *mirrors[KIND_COUNT];
     GHookList listeners;
+    GHashTable *unsaved; /* a set of Entry */
 };
 
 struct Listener {
@@ -131,7 +132,71 @@ static bool is_recorded(History *history, const char *keeper, const json_t *reco
            (!attempt_has_ended(record) || sqlite3_column_int(rows, 0));
 }
 
+/* An attempt's end, from its writing until it is on disk. Its pod tells of it only until the next
+ * attempt ends, so after a failed commit there may be no other copy. */
+typedef struct {
+    History *history;
+    json_t *subject;
+    json_t *record;
+    int failures;
+    bool is_forgotten;
+} Entry;
+
+static void on_entry_committed(const GError *error, void *data);
+
+static void write_record(History *history, json_t *subject, json_t *record, int failures,
+                         GError **error) {
+    g_autofree char *text = json_compact(record);
+    /* The pod stays until this is on disk, so a crash loses nothing. */
+    database_set_unhurried(history->database, true);
+    bool is_written =
+        database_write(history->database, error,
+                       "INSERT INTO attempts VALUES (?, ?, ?) "
+                       "ON CONFLICT (owner, id) DO UPDATE SET record = excluded.record",
+                       "sss", keeper_of(subject), json_string_at(record, "id"), text);
+    if (attempt_has_ended(record)) {
+        Entry *entry = g_new(Entry, 1);
+        *entry = (Entry){history, json_incref(subject), json_incref(record), failures};
+        g_hash_table_add(history->unsaved, entry);
+        database_after_commit(history->database, on_entry_committed, entry);
+    }
+    database_set_unhurried(history->database, false);
+    if (is_written)
+        tell(history, subject, record);
+}
+
+static void entry_free(Entry *entry) {
+    g_hash_table_remove(entry->history->unsaved, entry);
+    json_decref(entry->subject);
+    json_decref(entry->record);
+    g_free(entry);
+}
+
+static gboolean write_again(void *data) {
+    Entry *entry = data;
+    History *history = entry->history;
+    if (!entry->is_forgotten && !is_recorded(history, keeper_of(entry->subject), entry->record))
+        write_record(history, entry->subject, entry->record, entry->failures + 1, NULL);
+    entry_free(entry);
+    return G_SOURCE_REMOVE;
+}
+
+static void on_entry_committed(const GError *error, void *data) {
+    Entry *entry = data;
+    if (error)
+        timer_after(backoff(SECOND / 100, 2 * SECOND, entry->failures), write_again, entry);
+    else
+        entry_free(entry);
+}
+
+static void forget_unsaved(void *key, void *value, void *subject) {
+    Entry *entry = key;
+    entry->is_forgotten |= text_is(keeper_of(entry->subject), keeper_of(subject)) &&
+                           text_is(object_namespace(entry->subject), object_namespace(subject));
+}
+
 static void forget(History *history, const json_t *subject) {
+    g_hash_table_foreach(history->unsaved, forget_unsaved, (json_t *)subject);
     g_autoptr(Rows) rows = database_read(
         history->database, "SELECT id, instr(record, '\"gpus\":') FROM attempts WHERE " OF_KEEPER,
         "ss", keeper_of(subject), object_namespace(subject));
@@ -210,19 +275,8 @@ static void on_usage_read(json_t *usage, const GError *error, void *data) {
     if (usage && may_have_samples(record))
         sum_up_samples(record);
     json_put(record, "namespace", json_text(object_namespace(copy->batch->subject)));
-    if (!error && !is_recorded(history, keeper, record)) {
-        g_autofree char *text = json_compact(record);
-        /* The pod stays until this is on disk, so a crash loses nothing. */
-        database_set_unhurried(history->database, true);
-        bool is_written =
-            database_write(history->database, &failure,
-                           "INSERT INTO attempts VALUES (?, ?, ?) "
-                           "ON CONFLICT (owner, id) DO UPDATE SET record = excluded.record",
-                           "sss", keeper, json_string_at(record, "id"), text);
-        database_set_unhurried(history->database, false);
-        if (is_written)
-            tell(history, copy->batch->subject, record);
-    }
+    if (!error && !is_recorded(history, keeper, record))
+        write_record(history, copy->batch->subject, record, 0, &failure);
     batch_release(copy->batch, failure);
 }
 
@@ -431,7 +485,7 @@ History *history_new(Database *database, Cluster *cluster, GError **error) {
     /* A server on a full disk must still start, so that jobs can be deleted. */
     folder_make(usage, NULL);
     History *history = g_new(History, 1);
-    *history = (History){database, cluster};
+    *history = (History){database, cluster, .unsaved = g_hash_table_new(NULL, NULL)};
     g_hook_list_init(&history->listeners, sizeof(HistoryListener));
     history->listeners.finalize_hook = listener_finalize;
     for (KindId kind = 0; kind < KIND_COUNT; kind++) {

@@ -1,5 +1,7 @@
 """What survives the loss of the server, a worker or a shim, and that no process is left behind."""
 
+import contextlib
+import json
 import os
 import signal
 import sqlite3
@@ -40,6 +42,39 @@ def test_a_job_that_ends_without_a_server_has_its_true_result(wherry, code, stat
     assert wherry.finish("a")["status"]["progress"]["state"] == state
     assert wherry.logs("a") == "last\n"
     assert wherry.why("a").get("exitCode", 0) == code
+
+
+def test_a_job_whose_acknowledgement_is_lost_keeps_its_variables(wherry):
+    # The first thing that it creates is the Secret.
+    variables = {"WHERRY_CRASH": "create-committed:2", "WORD": "kept"}
+    result = wherry("run", "--", "sh", "-c", "echo $WORD", env=variables)
+    assert "crash point create-committed" in (wherry.home / "server.log").read_text()
+    assert result.stdout == "kept\n"
+    (stored,) = wherry.get("jobs")["items"]
+    (secret,) = wherry.get("secrets")["items"]
+    assert secret["metadata"]["ownerReferences"][0]["uid"] == stored["metadata"]["uid"]
+
+
+def test_an_attempt_is_recorded_though_the_store_refused_until_its_pod_forgot_it(wherry):
+    wherry.status()
+    wherry("stop")
+    with contextlib.closing(sqlite3.connect(wherry.home / "wherry.db")) as store:
+        store.execute("""
+            CREATE TRIGGER refuse BEFORE INSERT ON attempts
+            WHEN NEW.id LIKE '%.0' AND NOT EXISTS (SELECT 1 FROM attempts WHERE id LIKE '%.2')
+            BEGIN SELECT RAISE(FAIL, 'not yet'); END""")
+    script = "echo >> starts; [ $(wc -l < starts) = 3 ]"
+    worker = role(script, restart="OnFailure", workingDir=str(wherry.folder))
+    wherry.apply(job("a", Worker=worker))
+    wherry.finish("a")
+    route = "/wherry/v1/namespaces/default/tfjobs/a/attempts"
+
+    def exit_codes():
+        records = json.loads(wherry.kubectl("get", "--raw", route).stdout)["items"]
+        return {each["number"]: each.get("exitCode") for each in records}
+
+    until(lambda: exit_codes() == {0: 1, 1: 1, 2: 0}, timeout=20)
+    assert "not yet" in (wherry.home / "server.log").read_text()
 
 
 def test_kills_at_any_moment_start_every_job_exactly_once(wherry):
