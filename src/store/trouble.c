@@ -14,6 +14,10 @@ char *store_describe_failure(sqlite3 *connection) {
     int code = sqlite3_errcode(connection);
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && *disk_fix(cause))
         return g_strconcat(g_strerror(cause), disk_fix(cause), NULL);
+    /* It tries to read a file that it could not make, so errno then says only that there is none.
+     */
+    if (code == SQLITE_CANTOPEN && !disk_check_room(sqlite3_db_filename(connection, "main"), NULL))
+        code = SQLITE_FULL;
     cause = code == SQLITE_FULL ? ENOSPC : code == SQLITE_IOERR ? EIO : 0;
     return g_strconcat(sqlite3_errmsg(connection), disk_fix(cause), NULL);
 }

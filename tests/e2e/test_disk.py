@@ -115,6 +115,22 @@ def test_a_follower_hears_that_the_store_is_full(wherry):
     assert "It then carries on by itself" in (wherry.folder / "told").read_text()
 
 
+@needs_mounts
+def test_a_server_that_can_make_no_file_blames_the_disk(wherry):
+    script = """
+        mount -o remount,nr_inodes=200 $WHERRY_HOME
+        wherry run -- true
+        wherry stop
+        rm -f $WHERRY_HOME/wherry.db-wal
+        n=0
+        while true > $WHERRY_HOME/filler$n; do n=$((n + 1)); done
+        wherry get jobs 2>&1
+        true"""
+    said = on_a_small_disk(wherry, script)
+    assert "cannot open the store" in said
+    assert "free some disk space" in said
+
+
 def test_a_job_from_a_deleted_folder_runs_nowhere_else(wherry):
     script = f"mkdir gone && cd gone && rmdir ../gone && exec {PROGRAM} run -- pwd"
     result = wherry.execute(["sh", "-c", script], status=126)
