@@ -10,6 +10,7 @@ import json
 import re
 import ssl
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -101,29 +102,42 @@ def job(number: int) -> dict[str, Any]:
     return tf_job(f"job-{number}", REPLICAS, "python:3.11")
 
 
-def with_wherry() -> tuple[float, list[dict[str, Any]]]:
-    with fresh_cluster() as api, installation() as site:
+@contextlib.contextmanager
+def serving(api: Api) -> Iterator[int]:
+    """Gives the server's pid. Its log goes to this benchmark's."""
+    with installation() as site:
         command = [PROGRAM, "serve", "--kubeconfig", str(api.kubeconfig)]
-        with subprocess.Popen(command, env=site.env, stderr=subprocess.PIPE) as server:
-            assert server.stderr and server.stderr.readline().startswith(b"serving")
-            started = time.perf_counter()
-            with ThreadPoolExecutor(CONNECTIONS) as pool:
-                list(pool.map(lambda number: api.call(JOB_ROUTE, job(number)), range(JOBS)))
-            while api.count("pods") < JOBS * REPLICAS:
-                time.sleep(0.2)
-            elapsed = time.perf_counter() - started
-            before = -1
-            while before != (before := api.writes()):
-                time.sleep(SETTLING_SECONDS)
-            time.sleep(QUIET_SECONDS)
-            figures = f"in {QUIET_SECONDS} s, the Lease included"
-            report("writes while nothing changes", figures, api.writes() - before, most=0)
-            peak = status_field(server.pid, "VmHWM") / 1024
-            resident = status_field(server.pid, "VmRSS") / 1024
-            what = f"the server's resident memory with {JOBS * REPLICAS:,} pods"
-            report(what, f"its peak was {peak:.1f} MiB", resident, most=50, unit="MiB")
-            server.terminate()
-        (site.folder / "home/back-end.json").unlink()
+        with subprocess.Popen(command, env=site.env, stderr=subprocess.PIPE, text=True) as server:
+            try:
+                assert server.stderr
+                first_line = server.stderr.readline()
+                assert " INFO serving " in first_line, first_line
+                threading.Thread(target=sys.stderr.writelines, args=[server.stderr]).start()
+                yield server.pid
+            finally:
+                server.terminate()
+                # With it, the installation's own clean-up would go to the cluster.
+                (site.folder / "home/back-end.json").unlink(missing_ok=True)
+
+
+def with_wherry() -> tuple[float, list[dict[str, Any]]]:
+    with fresh_cluster() as api, serving(api) as server:
+        started = time.perf_counter()
+        with ThreadPoolExecutor(CONNECTIONS) as pool:
+            list(pool.map(lambda number: api.call(JOB_ROUTE, job(number)), range(JOBS)))
+        while api.count("pods") < JOBS * REPLICAS:
+            time.sleep(0.2)
+        elapsed = time.perf_counter() - started
+        before = -1
+        while before != (before := api.writes()):
+            time.sleep(SETTLING_SECONDS)
+        time.sleep(QUIET_SECONDS)
+        figures = f"in {QUIET_SECONDS} s, the Lease included"
+        report("writes while nothing changes", figures, api.writes() - before, most=0)
+        peak = status_field(server, "VmHWM") / 1024
+        resident = status_field(server, "VmRSS") / 1024
+        what = f"the server's resident memory with {JOBS * REPLICAS:,} pods"
+        report(what, f"its peak was {peak:.1f} MiB", resident, most=50, unit="MiB")
         selector = "?labelSelector=wherry.dev/job=job-0"
         return elapsed, [
             {**item, "kind": kind}

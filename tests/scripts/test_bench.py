@@ -45,3 +45,12 @@ exec {shlex.quote(str(PROGRAM))} "$@"
         assert row["what"] in result.stdout
     assert result.stdout == (folder / "table.md").read_text()
     assert [line.split()[1] for line in (tmp_path / "links").read_text().splitlines()] == ["lo:"]
+
+
+@pytest.mark.thorough
+def test_the_benchmark_on_a_cluster_runs_to_its_end():
+    result = bench("--smoke", "cluster", WHERRY_PROGRAM=str(PROGRAM))
+    if "cannot make a network namespace" in result.stderr or "skipped |" in result.stdout:
+        pytest.skip("needs a network namespace, and Kubernetes from `scripts/test-cluster`")
+    assert result.returncode == 0, result.stderr
+    assert "until every pod exists / a plain client" in result.stdout
