@@ -65,15 +65,18 @@ def test_an_attempt_is_recorded_though_the_store_refused_until_its_pod_forgot_it
             BEGIN SELECT RAISE(FAIL, 'not yet'); END""")
     script = "echo >> starts; [ $(wc -l < starts) = 3 ]"
     worker = role(script, restart="OnFailure", workingDir=str(wherry.folder))
+    wherry.kubeconfig()
     wherry.apply(job("a", Worker=worker))
-    wherry.finish("a")
     route = "/wherry/v1/namespaces/default/tfjobs/a/attempts"
 
     def exit_codes():
-        records = json.loads(wherry.kubectl("get", "--raw", route).stdout)["items"]
+        # A request that shares a commit with the refused write is refused too.
+        answer = wherry.kubectl("get", "--raw", route, status=None).stdout
+        records = json.loads(answer)["items"] if answer else []
         return {each["number"]: each.get("exitCode") for each in records}
 
-    until(lambda: exit_codes() == {0: 1, 1: 1, 2: 0}, timeout=20)
+    until(lambda: exit_codes() == {0: 1, 1: 1, 2: 0})
+    assert wherry.finish("a")["status"]["progress"]["state"] == "Succeeded"
     assert "not yet" in (wherry.home / "server.log").read_text()
 
 
